@@ -70,7 +70,8 @@ def read_header(
 
 def is_dummy(particles: Lists) -> Array:
     """JEWEL marks each thermal momentum's direction with a pi0 of 1 keV."""
-    return (particles["pdg_id"] == 111) & (particles["pt"] < 2e-6) & (particles["mass"] < 1e-3)
+    pt = particles["pt"]
+    return (particles["pdg_id"] == 111) & (pt > 0) & (pt < 2e-6) & (particles["mass"] < 1e-3)
 
 
 def visible(listed: Lists) -> Lists:

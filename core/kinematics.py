@@ -42,7 +42,7 @@ def to_cartesian(pt: Array, eta: Array, phi: Array, mass: Array) -> Array:
 
 
 def to_polar(px: Array, py: Array, pz: Array) -> dict[str, Array]:
-    pt = np.hypot(px, py)
+    pt = np.sqrt(px * px + py * py)  # Several times as fast as hypot.
     along_beam = pt == 0
     eta = np.arcsinh(pz / np.where(along_beam, 1, pt))
     eta[along_beam] = np.copysign(BEAM_ETA, pz[along_beam])

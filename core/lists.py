@@ -1,9 +1,9 @@
 """Lists of records as flat NumPy columns: the form that compiled kernels read."""
 
 import builtins
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import awkward as ak
 import numpy as np
@@ -57,15 +57,8 @@ class Lists:
         return cls(offsets, _joined(parts)).gather(offsets, order)
 
     def to_awkward(self, name: str | None = None) -> ak.Array:
-        records = ak.contents.RecordArray(
-            [
-                ak.contents.NumpyArray(column) if isinstance(column, np.ndarray) else column.layout
-                for column in self.columns.values()
-            ],
-            list(self.columns),
-            parameters={"__record__": name} if name else None,
-        )
-        return ak.Array(ak.contents.ListOffsetArray(ak.index.Index64(self.offsets), records))
+        offsets = ak.index.Index64(self.offsets)
+        return ak.Array(ak.contents.ListOffsetArray(offsets, records(self.columns, name)))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -134,6 +127,16 @@ class Lists:
                 )
             checked.append(column)
         return checked
+
+
+def records(columns: Mapping[str, Any], name: str | None = None) -> ak.contents.RecordArray:
+    """From NumPy or awkward columns, without `ak.zip`'s broadcasting."""
+    contents = [
+        ak.contents.NumpyArray(column) if isinstance(column, np.ndarray) else column.layout
+        for column in columns.values()
+    ]
+    parameters = {"__record__": name} if name else None
+    return ak.contents.RecordArray(contents, list(columns), parameters=parameters)
 
 
 def _joined(parts: Sequence[Lists]) -> dict[str, Array]:

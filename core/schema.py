@@ -3,6 +3,7 @@
 from .errors import InputError
 
 FINAL, THERMAL = 1, 3  # A particle's status.
+HOLE = -1  # JETSCAPE's status for what JEWEL calls a thermal momentum.
 CHARGED, PHOTON, NEUTRAL_HADRON = 0, 1, 2  # Its kind: all that a model may know of its type.
 STEP = ("z", "delta_r", "kt", "mass")  # A splitting's features.
 PARTICLE_TYPES = {

@@ -18,8 +18,23 @@ from ..core.formats import opened
 from ..core.kinematics import Array
 from ..core.lists import Lists
 from ..core.physics import Collections, Level
-from ..core.schema import FINAL, MAX_PARTICLES, PARTICLE_TYPES, THERMAL, VERSIONS, check_version
-from .events import BATCH_PARTICLES, Events, checked, checked_weights, too_many_particles
+from ..core.schema import (
+    FINAL,
+    HOLE,
+    MAX_PARTICLES,
+    PARTICLE_TYPES,
+    THERMAL,
+    VERSIONS,
+    check_version,
+)
+from .events import (
+    BATCH_PARTICLES,
+    Events,
+    checked,
+    checked_weights,
+    final_state,
+    too_many_particles,
+)
 
 VERSION_KEY = "jetquench_format_version"
 BASKET_EVENTS = 500
@@ -89,9 +104,8 @@ def _read_rows(
         dummy = layout.is_dummy(listed)
         shows_recoils = bool(dummy.any())
         thermal = (listed["status"] == THERMAL) & listed.repeat(listed.sum(dummy) > 0)
-        thermal |= listed["status"] == -1
-        particles = listed.replace(status=np.where(thermal, THERMAL, FINAL).astype(np.int8))
-        particles = particles.filter(thermal | ((listed["status"] == FINAL) & ~dummy))
+        thermal |= listed["status"] == HOLE
+        particles = final_state(listed, (listed["status"] == FINAL) & ~dummy, thermal)
     number, weight, identity = layout.read_header(branch, names, rows)
     weight = checked_weights(weight, path, rows.start)
     events = Events(number, weight, checked(particles, path, rows.start), shows_recoils)

@@ -9,8 +9,8 @@ import numpy as np
 
 from ..core.errors import BrokenFile
 from ..core.kinematics import BEAM_ETA, Array
-from ..core.lists import Lists
-from ..core.schema import MAX_PARTICLES, MAX_PT, PARTICLE_TYPES
+from ..core.lists import Lists, records
+from ..core.schema import FINAL, MAX_PARTICLES, MAX_PT, PARTICLE_TYPES, THERMAL
 
 BATCH_PARTICLES = 500_000
 
@@ -20,13 +20,15 @@ class Events:
     number: Array
     weight: Array
     particles: Lists  # Final particles and thermal momenta.
-    shows_recoils: bool = False  # The file had JEWEL's dummies, or particles marked as recoils.
+    shows_recoils: bool = False  # By JEWEL's dummies, its status 4, or energy above the beams'.
 
     @classmethod
     def join(cls, batches: Sequence[Self]) -> Self:
         if not batches:
             columns = {name: np.empty(0, kind) for name, kind in PARTICLE_TYPES.items()}
             return cls(np.empty(0, np.int64), np.empty(0), Lists(np.zeros(1, np.int64), columns))
+        if len(batches) == 1:
+            return batches[0]
         return cls(
             np.concatenate([batch.number for batch in batches]),
             np.concatenate([batch.weight for batch in batches]),
@@ -43,8 +45,8 @@ class Events:
         )
 
     def to_awkward(self) -> ak.Array:
-        particles = self.particles.to_awkward()
-        return ak.Array({"event": self.number, "weight": self.weight, "particles": particles})
+        columns = {"event": self.number, "weight": self.weight}
+        return ak.Array(records(columns | {"particles": self.particles.to_awkward()}))
 
 
 def in_blocks(batches: Iterable[Events], max_events: int, max_particles: int) -> Iterator[Events]:
@@ -61,6 +63,12 @@ def in_blocks(batches: Iterable[Events], max_events: int, max_particles: int) ->
             waiting = [joined[size:]]
     if sum(map(len, waiting)):
         yield Events.join(waiting)
+
+
+def final_state(listed: Lists, final: Array, thermal: Array) -> Lists:
+    """Those two kinds of rows alone, under jetquench's statuses."""
+    status = np.where(thermal, np.int8(THERMAL), np.int8(FINAL))
+    return listed.replace(status=status).filter(final | thermal)
 
 
 def too_many_particles(place: str) -> BrokenFile:

@@ -1,6 +1,7 @@
 """Reading HepMC2 and HepMC3 text from any generator, as a stream of whole events."""
 
 import codecs
+import itertools
 import math
 import re
 from collections.abc import Iterator
@@ -13,31 +14,36 @@ from ..core.errors import BrokenFile, InputError
 from ..core.formats import opened
 from ..core.kinematics import Array, to_polar
 from ..core.lists import Lists
-from ..core.schema import FINAL, MAX_PARTICLES, THERMAL
-from .events import Events, checked
-from .hepmc_lines import NEWLINE, OUTSIDE, scan
+from ..core.schema import HOLE, MAX_PARTICLES
+from .events import Events, checked, final_state
+from .hepmc_lines import OUTSIDE, Mark, scan
 
 READ_BYTES = 4 << 20
 MAX_EVENT_BYTES = 128 << 20
 NOMINAL_WEIGHTS = ("weight", "default", "nominal", "central", "0", "")
 UNITS = {b"GEV": 1.0, b"MEV": 1e-3}
 JEWEL_PDF_LINE = [0, 0, -1, -1, -1, -1, -1, 0, 0]
-HOLE = -1  # JETSCAPE's status for what JEWEL calls a thermal momentum.
+ROUNDING = 1e-3
+TRANSFERS = (
+    "JEWEL wrote momentum transfers in place of thermal momenta, and those cannot be subtracted. "
+    "Generate the events with RECMODE 0 or 1"
+)
 
 
 @dataclass
 class _Header:
-    """What the lines at the top of an event say, and where its particles lie."""
+    """What the lines at the top of an event say, and what the sums over it show."""
 
     number: int
-    mark: list[int]
+    line: int
     version: int
     promised: int  # Vertices in HepMC2, particles in HepMC3.
     weights: list[bytes] = field(default_factory=list)
     weight: float = 1.0
     unit: float = 1.0
     from_jewel: bool = False
-    particles: int = 0
+    end: int = 0  # Its last row among the kept particles.
+    gains_energy: bool = False
 
 
 class _Reader:
@@ -55,11 +61,12 @@ class _Reader:
         with opened(self.path) as file:
             yield file.read(len(codecs.BOM_UTF8)).removeprefix(codecs.BOM_UTF8)
             yield from iter(lambda: file.read(READ_BYTES), b"")
+        yield b""
 
     def whole_events(self) -> Iterator[bytes]:
         rest = b""
-        for block in self.blocks():
-            if cut := block.rfind(b"\nE ") + 1:
+        for block, more in itertools.pairwise(self.blocks()):
+            if more and (cut := block.rfind(b"\nE ") + 1):
                 yield b"".join([rest, memoryview(block)[:cut]])
                 rest = block[cut:]
             else:
@@ -73,59 +80,57 @@ class _Reader:
         yield rest + b"\n"
 
     def read(self, text: bytes) -> Events:
-        characters = np.frombuffer(text, np.uint8)
-        ends = np.flatnonzero(characters == NEWLINE)
-        entries, marks, version, bad = scan(characters, ends, self.version)
-        if bad >= 0:
-            shown = text.split(b"\n", bad + 1)[bad][:200].decode(errors="replace").strip()
-            raise self.error(
-                bad, f"cut short, damaged, or holding a number that is not finite: {shown!r}"
-            )
-        headers = self.read_headers(text, marks.tolist())
-        events = self.to_events(headers, entries)
-        self.version = version
-        self.lines_read += len(ends)
+        momenta, codes, marks, whole = scan(np.frombuffer(text, np.uint8), self.version)
+        last = marks[-1]
+        if not whole:
+            cause = "cut short, damaged, or holding a number that is not finite"
+            raise self.error(last.line, f"{cause}: {_shown(text[last.start : last.stop])}")
+        events = self.to_events(self.read_headers(text, marks), momenta, codes)
+        self.version = last.version
+        self.lines_read += last.line
         self.events_read += len(events)
         return events
 
-    def read_headers(self, text: bytes, marks: list[list[int]]) -> list[_Header]:
+    def read_headers(self, text: bytes, marks: list[Mark]) -> list[_Header]:
         headers: list[_Header] = []
-        event, accounted = None, 0
+        event = None
         for mark in marks:
-            start, stop, line, particles, _, _ = mark
-            content = text[start:stop]
+            content = text[mark.start : mark.stop]
             if content[:1] in (b"E", b"H", b""):
                 if event:
-                    accounted += self.close(event, mark)
-                    headers.append(event)
-                if accounted != particles:
-                    raise self.error(line, "the particles above this line belong to no event")
+                    headers.append(self.closed(event, mark))
+                elif mark.particles:
+                    raise self.error(mark.line, "the particles above this line belong to no event")
                 event = None
             try:
                 event = self.read_line(content, mark, event)
+            except InputError:
+                raise
             except (ValueError, IndexError, KeyError):
-                shown = content[:200].decode(errors="replace")
-                raise self.error(line, f"cut short or damaged: {shown!r}") from None
+                raise self.error(mark.line, f"cut short or damaged: {_shown(content)}") from None
         return headers
 
-    def read_line(self, content: bytes, mark: list[int], event: _Header | None) -> _Header | None:
-        key, words = content[:1], content[1:].split()
-        if key == b"H" and b"-START_EVENT" in content:
-            self.version = 3 if b"Asciiv3" in content else 2
+    def read_line(self, content: bytes, mark: Mark, event: _Header | None) -> _Header | None:
+        key = content[:1]
+        if key == b"N" or (key == b"W" and not event):
+            if content != self.names_line:
+                self.names_line, self.weight_index = content, None
+            return event
+        words = content[1:].split()
+        if key == b"H":
+            if b"\r" in content.rstrip():
+                raise self.error(mark.line, "its lines end with CR alone; save it with LF or CRLF")
             self.names_line, self.weight_index = b"", None
         elif key == b"E":
             number = int(words[0])
             if abs(number) >= 2**63:
                 raise ValueError(number)
-            if self.version == 3:
-                return _Header(number, mark, 3, int(words[2]))
+            if mark.version == 3:
+                return _Header(number, mark.line, 3, int(words[2]))
             count, *weights = words[11 + int(words[10]) :]
             if len(weights) != int(count):
                 raise ValueError(count)
-            return _Header(number, mark, 2, int(words[7]), weights)
-        elif key == b"N" or (key == b"W" and not event):
-            if content != self.names_line:
-                self.names_line, self.weight_index = content, None
+            return _Header(number, mark.line, 2, int(words[7]), weights)
         elif event and key == b"W":
             event.weights = words
         elif event and key == b"U":
@@ -134,17 +139,18 @@ class _Reader:
             event.from_jewel = list(map(float, words)) == JEWEL_PDF_LINE
         return event
 
-    def close(self, event: _Header, end: list[int]) -> int:
-        """Check that the event is whole, and choose its weight. Returns its particle count."""
-        line = event.mark[2]
-        particles, vertices, promised = (end[i] - event.mark[i] for i in (3, 4, 5))
-        counts = [("particles", particles, promised if event.version == 2 else event.promised)]
+    def closed(self, event: _Header, end: Mark) -> _Header:
+        """The event, checked to be whole, with its weight chosen."""
+        counts = [("particles", end.particles, event.promised)]
         if event.version == 2:
-            counts.append(("vertices", vertices, event.promised))
+            counts = [
+                ("particles", end.particles, end.promised),
+                ("vertices", end.vertices, event.promised),
+            ]
         for what, found, expected in counts:
             if found != expected:
                 raise self.error(
-                    line,
+                    event.line,
                     f"event {event.number} is cut short or damaged: "
                     f"it has {found} of the {expected} {what} that it announces",
                 )
@@ -156,9 +162,14 @@ class _Reader:
             except (ValueError, IndexError):
                 event.weight = math.nan
             if not math.isfinite(event.weight):
-                raise self.error(line, f"event {event.number}'s weight is missing or not finite")
-        event.particles = particles
-        return particles
+                cause = f"event {event.number}'s weight is missing or not finite"
+                raise self.error(event.line, cause)
+        event.end, event.from_jewel = end.kept, event.from_jewel or end.fortran
+        # JEWEL conserves the beams' energy, so what is above it came with the recoils.
+        event.gains_energy = (
+            event.from_jewel and 0 < end.beam_energy * (1 + ROUNDING) < end.final_energy
+        )
+        return event
 
     def choose_weight(self) -> int:
         line = self.names_line.decode(errors="replace").strip()
@@ -176,30 +187,35 @@ class _Reader:
             )
         return names.index(self.weight_name)
 
-    def to_events(self, headers: list[_Header], entries: Array) -> Events:
-        listed = Lists.from_counts(np.array([event.particles for event in headers], np.int64), {})
-        kept = np.flatnonzero(np.isin(entries["status"], (HOLE, 1, 3, 4)))
-        listed, entries = Lists(kept.searchsorted(listed.offsets), {}), entries.take(kept)
-        unit = listed.repeat(np.array([event.unit for event in headers]))
-        px, py, pz, _, mass = entries["momentum"].T * unit
-        with np.errstate(over="ignore"):  # `checked` refuses what overflows.
-            polar = to_polar(px, py, pz)
-        listed = listed.replace(**polar, mass=np.maximum(mass, 0), pdg_id=entries["pdg_id"])
+    def to_events(self, headers: list[_Header], momenta: Array, codes: Array) -> Events:
+        listed = Lists(np.array([0, *(event.end for event in headers)]), {})
+        if any(event.unit != 1 for event in headers):
+            momenta *= listed.repeat(np.array([event.unit for event in headers]))
+        (px, py, pz, _, mass), (pdg_id, status) = momenta, codes
+        with np.errstate(over="ignore", invalid="ignore"):  # `checked` refuses what overflows.
+            listed = listed.replace(**to_polar(px, py, pz), mass=np.maximum(mass, 0), pdg_id=pdg_id)
 
-        # Status 3 and 4 mean thermal momenta and recoils in JEWEL alone. Its beams have no pT.
-        status, dummy = entries["status"], is_dummy(listed)
-        signed = np.array([event.from_jewel for event in headers], bool)
-        jewel = listed.repeat(signed | (listed.sum(dummy | entries["fortran"]) > 0))
-        recoil = jewel & (status == 4) & (listed["pt"] > 0)
-        thermal = (status == HOLE) | (jewel & (status == 3))
-        particles = listed.replace(status=np.where(thermal, THERMAL, FINAL).astype(np.int8))
-        particles = particles.filter(thermal | ((recoil | (status == 1)) & ~dummy))
+        final, thermal, dummy = status == 1, status == HOLE, is_dummy(listed)
+        shows_recoils = bool(dummy.any()) or any(event.gains_energy for event in headers)
+        if shows_recoils or any(event.from_jewel for event in headers):
+            # Status 3 and 4 mean thermal momenta and recoils in JEWEL alone. Its beams have no pT.
+            signed = np.array([event.from_jewel for event in headers])
+            jewel = listed.repeat(signed | (listed.sum(dummy) > 0))
+            centre, recoil = jewel & (status == 3), jewel & (status == 4) & (listed["pt"] > 0)
+            if (spacelike := centre & (mass < -ROUNDING)).any():
+                raise self.error(headers[listed.parents[spacelike.argmax()]].line, TRANSFERS)
+            final, thermal = (final | recoil) & ~dummy, thermal | centre
+            shows_recoils |= bool(recoil.any())
         return Events(
             np.array([event.number for event in headers], np.int64),
             np.array([event.weight for event in headers], np.float64),
-            checked(particles, self.path, self.events_read),
-            shows_recoils=bool(dummy.any() or recoil.any()),
+            checked(final_state(listed, final, thermal), self.path, self.events_read),
+            shows_recoils,
         )
+
+
+def _shown(line: bytes) -> str:
+    return repr(line[:200].decode(errors="replace").strip())
 
 
 def stream_hepmc(path: str, weight_name: str | None = None) -> Iterator[Events]:

@@ -3,26 +3,14 @@
 pyhepmc is too slow for heavy-ion samples, and cannot read JEWEL's fixed-width Fortran.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
 
 from ..core.kinematics import Array, kernel
+from ..core.schema import HOLE
 
-PARTICLE = np.dtype(
-    [
-        ("momentum", "f8", 5),  # px, py, pz, energy, mass
-        ("pdg_id", "i4"),
-        ("status", "i4"),
-        ("fortran", "?"),
-    ],
-    align=True,
-)
-# Any other line that matters, with the running counts before it. Python reads these.
-MARK = np.dtype(
-    [(name, "i8") for name in ("start", "stop", "line", "particles", "vertices", "promised")]
-)
 OUTSIDE = 0  # The version before the first listing starts.
 
 NEWLINE, RETURN, TAB, SPACE, PLUS, MINUS, POINT, ZERO = b"\n\r\t +-.0"
@@ -31,6 +19,24 @@ LOWER_CASE = 0x20
 MARKED, PASSED_OVER = tuple(b"EUWNF"), tuple(b"ACHT#\n")
 POWERS_OF_TEN = 10.0 ** np.arange(309)
 FORTRAN_ID_WIDTH = 6
+NOT_AN_INTEGER = 2**31
+SHORTEST_PARTICLE_LINE = len(b"P1 0 1 0 0 0 0 0 1\n")
+
+
+class Mark(NamedTuple):
+    """Any other line that matters, for Python to read, with the sums over its event so far."""
+
+    start: int
+    stop: int
+    line: int
+    version: int
+    kept: int  # Over the whole text: the particles that are not mere history.
+    particles: int
+    vertices: int
+    promised: int  # The particles that HepMC2's vertices announce.
+    beam_energy: float
+    final_energy: float
+    fortran: bool
 
 
 # These allocate nothing. Counting references to the text would take longer than reading it.
@@ -116,75 +122,111 @@ def _number(text: Array, at: int) -> tuple[float, int]:
 
 
 @_helper
-def _read_particle(text: Array, at: int, version: int, particle: Array) -> bool:
-    barcode, after = _number(text, at)
-    if version == 3:
-        barcode, after = _number(text, after)
-    elif text[after] == MINUS or after - at > 2 * FORTRAN_ID_WIDTH:
-        # In JEWEL's fixed-width lines, a six-character code touches the barcode.
-        barcode, after = 0.0, at + 1 + FORTRAN_ID_WIDTH
-    pdg_id, at = _number(text, after)
-    total = barcode + pdg_id
-    for i in range(5):
-        particle["momentum"][i], at = _number(text, at)
-        total += particle["momentum"][i]
-    # Only Fortran writes the likes of 0.139570E+00.
-    particle["fortran"] = text[at - 4] == E and text[max(at - 12, 0)] == ZERO
-    status, at = _number(text, at)
-    for _ in range(4 if version == 2 else 0):  # Unused, but without them the line was cut.
-        unused, at = _number(text, at)
-        total += unused
-    if not (np.isfinite(total) and max(abs(pdg_id), abs(status)) < 2**31):
-        return False
-    particle["pdg_id"], particle["status"] = pdg_id, status
-    ended = version == 2 or text[_skip_blanks(text, at)] == NEWLINE
-    return ended and particle["pdg_id"] == pdg_id and particle["status"] == status
+def _integer(text: Array, at: int) -> tuple[int, int]:
+    at = _skip_blanks(text, at)
+    sign = -1 if _byte(text, at) == MINUS else 1
+    start = at = at + _is_sign(_byte(text, at))
+    value = 0
+    while ZERO <= _byte(text, at) <= ZERO + 9:
+        value, at = value * 10 + (_byte(text, at) - ZERO), at + 1
+    good = 0 < at - start <= 18 and 0 < _byte(text, at) <= SPACE and value < NOT_AN_INTEGER
+    return sign * value if good else NOT_AN_INTEGER, at
 
 
 @_helper
-def _promised_by_vertex(text: Array, at: int) -> float:
+def _read_particle(
+    text: Array, at: int, version: int, momenta: Array, codes: Array, row: int
+) -> tuple[bool, bool, int]:
+    """Whether the line is whole, whether Fortran wrote it, and how far it was read."""
+    barcode, after = _integer(text, at)
+    if version == 3:
+        parent, after = _integer(text, after)
+        barcode = max(barcode, parent)
+    elif after - at > FORTRAN_ID_WIDTH * (1 if _byte(text, after) == MINUS else 2):
+        # In JEWEL's fixed-width lines, a six-character code touches the barcode.
+        barcode, after = 0, at + 1 + FORTRAN_ID_WIDTH
+    pdg_id, at = _integer(text, after)
+    total = 0.0
+    for i in range(5):
+        value, at = _number(text, at)
+        momenta[i, row], total = value, total + value
+    # JEWEL's mark: a mass written just as 0.139570E+00 is.
+    fortran = version == 2 and at > 12 and _byte(text, at - 4) == E
+    fortran = fortran and _byte(text, at - 11) == POINT and _byte(text, at - 12) == ZERO
+    status, at = _integer(text, at)
+    for _ in range(4 if version == 2 else 0):  # Unused, but without them the line was cut.
+        value, at = _number(text, at)
+        total += value
+    codes[0, row], codes[1, row] = pdg_id, status
+    ended = version == 2 or _byte(text, _skip_blanks(text, at)) == NEWLINE
+    whole = ended and np.isfinite(total) and max(barcode, pdg_id, status) < NOT_AN_INTEGER
+    return whole, fortran, at
+
+
+@_helper
+def _promised_by_vertex(text: Array, at: int) -> tuple[int, int]:
     """How many particle lines follow a HepMC2 vertex."""
     for _ in range(6):
         _, at = _number(text, at)
-    incoming, at = _number(text, at)
-    return incoming + _number(text, at)[0]
+    incoming, at = _integer(text, at)
+    outgoing, at = _integer(text, at)
+    return incoming + outgoing if min(incoming, outgoing) >= 0 else NOT_AN_INTEGER, at
+
+
+@_helper
+def _line_end(text: Array, at: int) -> int:
+    while _byte(text, at) != NEWLINE:
+        at += 1
+    return at
+
+
+@_helper
+def _version_after(text: Array, at: int, stop: int, version: int) -> int:
+    """For the lines HepMC::Asciiv3-START_... and HepMC::IO_GenEvent-START_..."""
+    for listing, place, started in ((A, 15, 3), (LETTER_I, 19, 2)):
+        if at + place < stop and _byte(text, at + 7) == listing and _byte(text, at + place) == S:
+            return started
+    return version
 
 
 @kernel
-def scan(text: Array, ends: Array, version: int) -> tuple[Array, Array, int, int]:
-    """Returns particles, marks, the version at the end, and a bad line or -1.
+def scan(text: Array, version: int) -> tuple[Array, Array, list[Mark], bool]:
+    """Returns rows of px, py, pz, energy and mass; rows of PDG code and status; the marks; and
+    whether all lines are whole. The last mark stands for the end, or for the first bad line.
 
-    `ends` are the places of the newlines. The last mark stands for the end of the text.
+    The text must end with a newline, which stops every loop.
     """
-    lines = len(ends)
-    particles, marks = np.empty(lines, PARTICLE), np.empty(lines + 1, MARK)
-    count = marked = vertices = promised = start = 0
-    for line in range(lines + 1):
-        at = stop = start
-        if line < lines:
-            at, stop = _skip_blanks(text, start), ends[line]
-        key = text[at] if line < lines else E
-        is_header = key == H and stop - at > 7 and text[at + 1] == LOWER_E
-        if line == lines or is_header or (version != OUTSIDE and key in MARKED):
-            mark = marks[marked]
-            mark.start, mark.stop, mark.line = at, stop, line
-            mark.particles, mark.vertices, mark.promised = count, vertices, promised
-            marked += 1
-            if is_header:
-                listing = text[at + 7]
-                dash = at + (14 if listing == A else 18)
-                starts = listing in (A, LETTER_I) and dash + 1 < stop and text[dash + 1] == S
-                version = (3 if listing == A else 2) if starts else version
-        elif version != OUTSIDE and key not in PASSED_OVER:
-            good = key == V
-            if key == P:
-                good = _read_particle(text, at + 1, version, particles[count])
-                count += 1
-            elif key == V and version == 2:
-                more = _promised_by_vertex(text, at + 1)
-                good = 0 <= more < 1e9
-                vertices, promised = vertices + 1, promised + (int(more) if good else 0)
-            if not good:
-                return particles[:count], marks[:marked], version, line
-        start = stop + 1
-    return particles[:count], marks[:marked], version, -1
+    room = len(text) // SHORTEST_PARTICLE_LINE + 1
+    momenta, codes = np.empty((5, room)), np.empty((2, room), np.int32)
+    marks = []
+    at = line = kept = particles = vertices = promised = 0
+    beams, final, fortran, whole = 0.0, 0.0, False, True
+    while True:
+        start = at = _skip_blanks(text, at) if at < len(text) else at
+        key = _byte(text, at) if at < len(text) else 0
+        is_listing = key == H and _byte(text, at + 1) == LOWER_E
+        if key == P and version != OUTSIDE:
+            whole, by_fortran, at = _read_particle(text, at + 1, version, momenta, codes, kept)
+            status, particles, fortran = codes[1, kept], particles + 1, fortran | by_fortran
+            if particles <= 2 and status != 1 and momenta[0, kept] == momenta[1, kept] == 0:
+                beams += momenta[3, kept]
+            elif status == 1:
+                final += momenta[3, kept]
+            kept += (status == 1) | (status == 3) | (status == 4) | (status == HOLE)
+        elif key == V and version == 2:
+            more, at = _promised_by_vertex(text, at + 1)
+            whole, vertices, promised = more < NOT_AN_INTEGER, vertices + 1, promised + more
+        elif version != OUTSIDE and at < len(text):
+            whole = key == V or key in PASSED_OVER or key in MARKED
+        last = start == len(text) or not whole
+        if last or is_listing or (version != OUTSIDE and key in MARKED):
+            at = _line_end(text, start) if start < len(text) else start
+            version = _version_after(text, start, at, version) if is_listing else version
+            counts = (kept, particles, vertices, promised)
+            marks.append(Mark(start, at, line, version, *counts, beams, final, fortran))
+            if last:
+                return momenta[:, :kept], codes[:, :kept], marks, whole
+            if is_listing or key == E:
+                particles = vertices = promised = 0
+                beams, final, fortran = 0.0, 0.0, False
+        at, line = _line_end(text, at) + 1, line + 1

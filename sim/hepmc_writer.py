@@ -8,9 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..core.kinematics import to_cartesian
-from ..core.schema import THERMAL
+from ..core.schema import HOLE, THERMAL
 from .events import Events
-from .hepmc import HOLE
 
 
 def write_hepmc(path: Path, batches: Iterable[Events]) -> None:

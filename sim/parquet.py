@@ -13,10 +13,16 @@ from ..core.errors import BrokenFile, InputError
 from ..core.formats import opened
 from ..core.kinematics import Array
 from ..core.lists import Lists
-from ..core.schema import FINAL, MAX_PARTICLES, PARTICLE_TYPES, THERMAL, check_version
+from ..core.schema import FINAL, HOLE, MAX_PARTICLES, PARTICLE_TYPES, THERMAL, check_version
 from ..core.tables import stamped, table_writer
-from .events import BATCH_PARTICLES, Events, checked, checked_weights, too_many_particles
-from .hepmc import HOLE
+from .events import (
+    BATCH_PARTICLES,
+    Events,
+    checked,
+    checked_weights,
+    final_state,
+    too_many_particles,
+)
 
 SCHEMA = pa.schema(
     [("event", pa.int64()), ("weight", pa.float64())]
@@ -103,8 +109,7 @@ def _to_events(table: pa.Table, path: str, first_row: int, weight_name: str) -> 
 
     status = listed.columns.get("status", np.full(len(parents), FINAL))
     thermal, dummy = (status == THERMAL) | (status == HOLE), is_dummy(listed)
-    particles = listed.replace(status=np.where(thermal, THERMAL, FINAL).astype(np.int8))
-    particles = checked(particles.filter(thermal | ((status == FINAL) & ~dummy)), path, first_row)
+    particles = checked(final_state(listed, (status == FINAL) & ~dummy, thermal), path, first_row)
     number, weight = (
         numeric(name, columns[name], rows) if name in columns else default
         for name, default in [("event", first_row + rows), (weight_name, np.ones(len(rows)))]

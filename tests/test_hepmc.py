@@ -4,6 +4,7 @@ import gzip
 import io
 import lzma
 import os
+import re
 
 import awkward as ak
 import numpy as np
@@ -104,6 +105,36 @@ def test_jewels_fields_may_touch_and_its_recoils_be_status_4(read):
     assert (particles.pdg_id.tolist(), particles.pt.tolist()) == ([100443, -211], [5, 5])
 
 
+def as_history(chosen):
+    """JEWEL's file, with status 2 on the chosen particle lines."""
+    lines = JEWEL.splitlines(keepends=True)
+    return b"".join(
+        line[:84] + b" 2" + line[86:] if line[:1] == b"P" and chosen(line) else line
+        for line in lines
+    )
+
+
+def test_energy_above_the_beams_shows_recoils_where_nothing_else_does(tmp_path):
+    bare = as_history(lambda line: line[84:86] == b" 3" or b"0.100000E-05" in line)
+    (tmp_path / "bare").write_bytes(bare)
+    found = inspect_file(tmp_path / "bare")
+    assert (found["thermal"], found["shows_recoils"]) == (0, True)
+    assert not inspect_file(DATA / "jewel_vacuum.hepmc.xz")["shows_recoils"]
+
+
+def test_jewels_momentum_transfers_are_refused(read):
+    centre = next(line for line in JEWEL.splitlines() if line[:1] + line[84:86] == b"P 3")
+    with pytest.raises(BrokenFile, match="line 4: .*RECMODE"):
+        read(JEWEL.replace(centre, centre[:70] + b" -0.100000E+01" + centre[84:]))
+
+
+@pytest.mark.parametrize("format", ["hepmc2", "hepmc3"])
+def test_capital_exponents_and_a_pi0_at_rest_do_not_pass_for_jewel(read, tmp_path, format):
+    text = written_by_pyhepmc(tmp_path / "plain", format).read_text()
+    at_rest = re.sub(r" 2112( \S+){5}", " 111" + f" {0:.16E}" * 5, text)
+    assert read(at_rest).particles.pdg_id.tolist() == [[211, 211, 211, 111]] * 3
+
+
 def test_holes_are_thermal_momenta_and_a_weight_may_be_absent(read):
     [event] = read(START_3 + "E 1 0 2\nU GEV MM\nP 1 0 211 1 0 0 1 0 1\nP 2 0 211 0 1 0 1 0 -1\n")
     assert (event.weight, event.particles.status.tolist()) == (1, [1, 3])
@@ -170,6 +201,7 @@ def test_a_cut_anywhere_gives_whole_events_or_an_error(read, tmp_path, format):
         (START_3 + "E 1 0 1\nW inf\nP 1 0 211 1 0 0 1 0 1\n", "weight"),
         ('<LesHouchesEvents version="3.0">', "not HepMC2 or HepMC3"),
         ("", "empty"),
+        (JEWEL.replace(b"\n", b"\r"), "CR alone"),
         (
             START_3
             + f"E 1 0 {MAX_PARTICLES + 1}\n"
@@ -177,7 +209,7 @@ def test_a_cut_anywhere_gives_whole_events_or_an_error(read, tmp_path, format):
             "limit of 200,000",
         ),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_refusals_name_the_file_and_the_cause(read, content, message):
     with pytest.raises(BrokenFile, match=f"events.dat.*{message}"):
