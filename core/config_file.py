@@ -90,7 +90,7 @@ def expand(entries: Iterable[str], base: Path) -> list[str]:
 
 def _expand(entry: str, base: Path, follow_lists: bool) -> Iterator[str]:
     for path in _matches(entry, base):
-        listed = _listed(path, named=path.endswith(entry[-20:])) if follow_lists else None
+        listed = _listed(path, named=path == resolve(entry, base)) if follow_lists else None
         if listed is None:
             yield path
             continue

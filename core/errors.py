@@ -1,7 +1,6 @@
 """The errors that users see as one message, without a traceback."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import importlib.util
 
 
 class JetquenchError(Exception):
@@ -20,13 +19,9 @@ class BrokenFile(InputError):
     """An input file cannot be read whole. `--skip-broken` leaves out these and nothing else."""
 
 
-@contextmanager
-def needs_extra(extra: str, purpose: str) -> Iterator[None]:
-    """Turn a failed import into a message that names the extra."""
-    try:
-        yield
-    except ImportError as error:
+def require_extra(extra: str, module: str, purpose: str) -> None:
+    if not importlib.util.find_spec(module):
         raise InputError(
             f"{purpose} needs the '{extra}' extra. In jetquench's source folder, run: "
             f"pip install '.[{extra}]'"
-        ) from error
+        )

@@ -25,6 +25,12 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()[:24]
 
 
+def stamp(path: Path) -> list[int]:
+    """Changes whenever the file is written to: unlike mtime, ctime cannot be set back."""
+    status = path.stat()
+    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+
+
 def seed_from(*parts: Any) -> int:
     """A seed that Delphes, Pythia and torch all take: not 0, which means "use the clock"."""
     return 1 + int(digest(parts), 16) % 899_999_999

@@ -7,7 +7,7 @@ from typing import IO, Literal
 import fsspec
 from fsspec.compression import compr
 
-from .errors import BrokenFile, InputError, JetquenchError
+from .errors import BrokenFile, InputError, JetquenchError, require_extra
 
 Format = Literal["hepmc2", "hepmc3", "parquet", "delphes"]
 COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "zstd"}
@@ -24,11 +24,12 @@ def is_url(path: str) -> bool:
 def file_system(path: str) -> tuple[fsspec.AbstractFileSystem, str]:
     if not is_url(path):
         return fsspec.filesystem("file"), path
+    if path.startswith("root:"):
+        require_extra("xrootd", "fsspec_xrootd", f"Reading {path}")
     try:
         return fsspec.url_to_fs(path)
     except (ImportError, ValueError) as error:
-        extra = " The 'xrootd' extra adds it." if path.startswith("root:") else ""
-        raise InputError(f"{path}: cannot open this kind of URL ({error}).{extra}") from error
+        raise InputError(f"{path}: cannot open this kind of URL ({error})") from error
 
 
 @contextmanager

@@ -66,6 +66,9 @@ class Custom(Recipe):
     """A `torch.nn.Module`, as `file.py:ClassName`."""
 
 
+Design = Lstm | Recipe
+
+
 class Training(Section):
     folds: int = Field(default=5, ge=2, le=100)
     """Each jet is scored by the model that did not see its fold."""

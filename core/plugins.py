@@ -3,7 +3,7 @@
 import runpy
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -50,3 +50,7 @@ class Plugin:
             raise InputError(
                 f"{place}: {self.name} failed: {type(error).__name__}: {error}"
             ) from error
+
+
+def blaming(plugin: Plugin | None) -> AbstractContextManager[None]:
+    return plugin.blamed() if plugin else nullcontext()

@@ -1,14 +1,6 @@
 """The command line, the stages and their cache, and clusters."""
 
-import importlib
-from typing import Any
+import lazy_loader
 
-_MODULES = {"run": "pipeline", "predict": "prediction"}
-__all__ = list(_MODULES)
-
-
-def __getattr__(name: str) -> Any:
-    """Imported on first use, so that the command line starts quickly."""
-    if name not in _MODULES:
-        raise AttributeError(name)
-    return getattr(importlib.import_module(f".{_MODULES[name]}", __name__), name)
+# The names in __init__.pyi are imported on first use, so that the command line starts quickly.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

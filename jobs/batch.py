@@ -18,6 +18,7 @@ from dask_jobqueue.core import JobQueueCluster
 from distributed import Security, Status
 
 from ..core.errors import InputError, JetquenchError
+from . import start_up
 from .cluster_choice import DASK_CONFIG
 from .workers import LOOPBACK, Site
 
@@ -117,6 +118,7 @@ def _cluster(system: str, folder: Path, refusals: list[str]) -> JobQueueCluster:
     # Without this, whoever reaches the scheduler's port can run code as the user.
     security = Security.temporary()
     options = ["--dashboard-address", f"{LOOPBACK}:0", "--no-dashboard"]
+    options += ["--preload", start_up.__name__]
     for name, text in security.get_tls_config_for_role("worker").items():
         if name in ("ca_file", "cert", "key"):
             (path := folder / f"{name}.pem").touch(0o600)

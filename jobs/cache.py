@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError
-from ..core.files import file_digest, fresh, read_json, write_json
+from ..core.files import file_digest, fresh, read_json, stamp, write_json
 from .tasks import Stored, Task
 
 CACHE = ".cache"
@@ -40,12 +40,6 @@ class Done:
 
     def file(self, prefix: str = "", suffix: str = "") -> Stored:
         return next(f for n, f in self.files.items() if n.startswith(prefix) and n.endswith(suffix))
-
-
-def stamp(path: Path) -> list[int]:
-    """Changes whenever the file is written to: unlike mtime, ctime cannot be set back."""
-    status = path.stat()
-    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
 
 
 class Cache:

@@ -12,6 +12,7 @@ from typer import Argument, Option
 
 from ..core.errors import JetquenchError
 from .console import say
+from .start_up import collect_less
 
 if TYPE_CHECKING:
     from .pipeline import Outcome
@@ -82,11 +83,7 @@ def init(
 def run(
     config: Config = Path("analysis.yaml"),
     until: Annotated[
-        str,
-        Option(
-            metavar="STAGE",
-            help="The last stage to run. `status` lists them.",
-        ),
+        str, Option(metavar="STAGE", help="The last stage to run. `status` lists them.")
     ] = "report",
     cluster: ClusterName = "local",
     workers: WorkerCount = None,
@@ -226,6 +223,7 @@ def _summarise(outcome: "Outcome") -> None:
 
 
 def main() -> None:
+    collect_less()
     # A batch system's or a terminal's goodbye must clean up as Ctrl-C does.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:

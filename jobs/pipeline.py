@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.config_file import overridden, read_yaml, resolve
-from ..core.errors import InputError, needs_extra
+from ..core.errors import InputError
 from ..core.schema import MEDIUM, NOMINAL, VACUUM
 from ..core.settings import Settings
 from .cluster_choice import Cluster
@@ -14,8 +14,9 @@ from .provenance import write_provenance
 from .runner import Runner
 from .stages import audit, observe, report, train
 from .stages.analysis import Analysis
+from .stages.calibrate import calibrate
 from .stages.inputs import Source, read_inputs
-from .stages.reconstruct import calibrate, reconstruct
+from .stages.reconstruct import reconstruct
 from .stages.search import search
 from .stages.select import require_jets, select
 from .stages.simulate import Simulated, simulate
@@ -81,17 +82,13 @@ def _stages(analysis: Analysis, outcome: Outcome) -> Iterable[str]:
     """Yields each stage's name when it is done."""
     # First what can be refused at once.
     models, observables = train.named_models(analysis), observe.named_observables(analysis)
-    if analysis.settings.onnx:
-        with needs_extra("onnx", "Exporting ONNX"):
-            train.require_onnx()
 
     outcome.sources = read_inputs(analysis)
     outcome.simulated = simulated = simulate(analysis, outcome.sources)
     yield "simulate"
     chunks = reconstruct(analysis, simulated)
     yield "reconstruct"
-    calibration = calibrate(analysis, chunks)
-    correction = calibration.file("calibration/") if calibration else None
+    correction, calibration = calibrate(analysis, chunks)
     yield "calibrate"
     selected = select(analysis, chunks, correction)
     require_jets(analysis, selected)

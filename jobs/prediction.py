@@ -4,6 +4,7 @@ import os
 import tempfile
 import warnings
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from ..core.plugins import Plugin
 from ..core.settings import Sample, Settings
 from ..core.tables import read_stamp
 from .cluster_choice import Cluster
+from .pipeline import STAGES
 from .runner import PROVENANCE, Runner
 from .stages.analysis import Analysis
 from .stages.inputs import read_inputs
@@ -48,7 +50,7 @@ def predict(
     if not (run / PROVENANCE).is_file() or not (run / "models").is_dir():
         raise InputError(f"{run}: not the output folder of a finished run")
     provenance = read_json(run / PROVENANCE, "provenance")
-    if provenance["until"] in ("simulate", "reconstruct", "calibrate", "select", "search"):
+    if provenance["until"] in STAGES[: STAGES.index("train")]:
         raise InputError(f"{run}: its last run stopped at {provenance['until']}; finish it first")
     settings = Settings.checked(
         overridden(provenance["settings"], overrides), str(run / PROVENANCE)
@@ -114,7 +116,9 @@ def _predict(
     analysis = analysis.within("", samples=samples, embedding=embedding, levels=wanted)
     simulated = simulate(analysis, sources, library, (provenance["delphes"] or {}).get("card"))
     at = simulated.levels[-1]
-    chunks = [chunk for chunk in reconstruct(analysis, simulated) if chunk.level == at]
+    # Nothing is calibrated or compared here, so the other level need not be reconstructed.
+    files = [replace(file, levels=[at]) for file in simulated.files]
+    chunks = reconstruct(analysis, replace(simulated, files=files, levels=[at]))
     correction = run / "calibration/jet_energy_scale.json"
     selected = select(analysis, chunks, _stored(correction) if correction.exists() else None)
     if not selected[at].reported:
@@ -138,7 +142,7 @@ def _predict(
         "card": _stored(folder / "model.json"),
         "notes": [QUARK_JETS, *runner.notes],
     }
-    [done] = analysis.do("predict", [Task(model, "predict.predict", "scores", arguments)])
+    [done] = analysis.do("predict", [Task(model, "score.predict", "scores", arguments)])
     runner.note(f"scored with {model} at {at}; {QUARK_JETS}")
     if outside := done.result:
         counts = ", ".join(f"{count:,} in {name}" for name, count in outside.items())

@@ -21,6 +21,7 @@ from dask.utils import parse_timedelta
 
 from ..core.config_file import parse_yaml, read_yaml
 from ..core.errors import JetquenchError
+from . import start_up
 from .cluster_choice import BATCH_SYSTEMS, DASK_CONFIG, Cluster
 from .tasks import Job
 
@@ -183,6 +184,7 @@ def _start_local(workers: int | None) -> distributed.LocalCluster:
                 n_workers=workers or dask.config.get("jetquench.workers") or dask.system.CPU_COUNT,
                 threads_per_worker=1,
                 memory_limit=0,
+                preload=[start_up.__name__],
                 host=LOOPBACK,
                 dashboard_address=f"{LOOPBACK}:0",
                 worker_dashboard_address=f"{LOOPBACK}:0",

@@ -1,6 +1,7 @@
 """Building, storing and applying any of the networks."""
 
 import inspect
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -11,14 +12,13 @@ from torch import Tensor, nn
 
 from ..core.errors import InputError
 from ..core.kinematics import Array
-from ..core.learning import Lstm, Particles, Recipe
+from ..core.learning import Design, Lstm, Particles
 from ..core.plugins import Plugin
 from ..core.schema import VERSIONS, check_version
 from .data import INPUTS, Jets
 from .lstm import LstmNetwork
 from .particles import ParticleNetwork
 
-Design = Lstm | Recipe
 SCORING_BATCH = {False: 8192, True: 256}  # By whether the network takes particles.
 
 
@@ -74,8 +74,11 @@ def save(network: nn.Module, path: Path) -> None:
     path.write_bytes(safetensors.torch.save(tensors, {"format_version": str(VERSIONS["model"])}))
 
 
-def load(path: Path, design: Design, plugin: Plugin | None = None) -> nn.Module:
-    network = build(design, plugin)
+def load_folds(paths: Iterable[Path], design: Design, plugin: Plugin | None) -> list[nn.Module]:
+    return [_loaded(build(design, plugin), path) for path in paths]
+
+
+def _loaded(network: nn.Module, path: Path) -> nn.Module:
     try:
         with safetensors.safe_open(path, "pt") as file:
             check_version("model", int(file.metadata()["format_version"]), path)

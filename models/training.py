@@ -12,11 +12,11 @@ from torch import Tensor, nn
 from ..core.errors import InputError
 from ..core.identity import uniform
 from ..core.kinematics import Array
-from ..core.learning import PAPER_JETS, Lstm, Recipe
+from ..core.learning import PAPER_JETS, Design, Lstm, Recipe
 from ..core.schema import MEDIUM, VACUUM
 from .data import Jets
 from .metrics import balanced, pt_matched
-from .networks import Design, all_logits, logits
+from .networks import all_logits, logits
 from .scaling import measure_scales
 
 SCALING_JETS = 4096

@@ -1,22 +1,6 @@
 """Columnar physics, as plain functions on awkward arrays, and the coffea processors that run it."""
 
-import importlib
-from typing import Any
+import lazy_loader
 
-_MODULES = {
-    "subtract_background": "subtraction",
-    "find_jets": "clustering",
-    "splittings": "declustering",
-    "soft_drop": "declustering",
-    "JetProcessor": "reconstruction",
-    "Background": "embedding",
-    "ObservableProcessor": "observation",
-}
-__all__ = list(_MODULES)
-
-
-def __getattr__(name: str) -> Any:
-    """Imported on first use: coffea and FastJet are slow to load, and few tasks need both."""
-    if name not in _MODULES:
-        raise AttributeError(name)
-    return getattr(importlib.import_module(f".{_MODULES[name]}", __name__), name)
+# The names in __init__.pyi are imported on first use: coffea and FastJet are slow to load.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,11 +1,11 @@
 """From stored jets to the selected, calibrated and groomed ones, with the cutflow."""
 
 import functools
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from scipy.special import ndtri
 
 from ..core.identity import derive, uniform
 from ..core.kinematics import Array, wrap
@@ -33,7 +33,7 @@ def varied(jets: pa.Table, shift: float, smear: float, seed: int) -> pa.Table:
     """Scale each jet and all that is in it, as a wrong energy scale or resolution would."""
     identity = derive(numbers(jets, "event_id"), numbers(jets, "jet"))
     draws = np.clip(uniform(identity, seed, "resolution"), 1e-3, 1 - 1e-3)
-    scale = 1 + shift + smear * np.array([NormalDist().inv_cdf(draw) for draw in draws])
+    scale = 1 + shift + smear * ndtri(draws)
     columns = {name: numbers(jets, name) * scale for name in ("pt", "raw_pt", "mass")}
     for name, fields in MOMENTA.items():
         lists = to_lists(jets[name])

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import InputError, JetquenchError, needs_extra
+from ..core.errors import InputError, JetquenchError
 from ..core.generators import Angantyr
 from ..core.lists import Lists
 from ..core.schema import FINAL, PARTICLE_TYPES
@@ -28,8 +28,7 @@ MAX_FAILURES = 100
 
 
 def generate(settings: Angantyr, seed: int, events: int) -> Events:
-    with needs_extra("angantyr", "Generating a background"):
-        import pythia8mc
+    import pythia8mc
 
     pythia = pythia8mc.Pythia("", False)
     seeding = {"Random:setSeed": "on", "Random:seed": seed}

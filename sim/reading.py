@@ -6,24 +6,28 @@ from collections.abc import Iterator
 import awkward as ak
 
 from ..core.errors import InputError
-from ..core.formats import format_of
+from ..core.formats import Format, format_of
 from ..core.physics import Collections
 from .events import Events
 from .hepmc import stream_hepmc
 from .parquet import stream_parquet
 
 
+def format_with(path: str, weight: str | None) -> Format:
+    if (kind := format_of(path)) == "delphes" and weight is not None:
+        raise InputError(f"{path}: a Delphes file does not name its weights")
+    return kind
+
+
 def stream_events(
     path: str, weight: str | None = None, collections: Collections | None = None
 ) -> Iterator[Events]:
-    kind = format_of(path)
+    kind = format_with(path, weight)
     if kind != "delphes":
         return (stream_parquet if kind == "parquet" else stream_hepmc)(path, weight)
     from .delphes_files import levels_of, stream_delphes  # uproot is slow to import.
 
     collections = collections or Collections()
-    if weight is not None:
-        raise InputError(f"{path}: a Delphes file does not name its weights")
     if levels_of(path, collections) == ["reco"]:
         raise InputError(f"{path}: no generator particles ('{collections.particles}') to read")
     return (batch.events for batch in stream_delphes(path, collections))

@@ -10,8 +10,9 @@ from ...core.schema import VACUUM
 from ..cache import Done
 from ..tasks import Stored, Task
 from .analysis import Analysis
+from .calibrate import calibrate
 from .inputs import Source
-from .reconstruct import Chunk, calibrate, reconstruct
+from .reconstruct import Chunk, reconstruct
 from .select import Sequences, select
 from .simulate import Simulated, simulate
 from .train import Models, Searched, Trained, metrics_of, networks_of, score, train, write_metrics
@@ -96,8 +97,8 @@ def _no_thermal(analysis: Analysis, chain: Chain, trained: Trained) -> Trained:
         return {}
     analysis = analysis.within(analysis.scope, thermal=thermal.changed(subtract=False))
     chunks = reconstruct(analysis, simulate(analysis, chain.sources))
-    calibration = calibrate(analysis, chunks)
-    selected = select(analysis, chunks, calibration.file("calibration/") if calibration else None)
+    correction, _ = calibrate(analysis, chunks)
+    selected = select(analysis, chunks, correction)
     return train(analysis, selected, chain.models, chain.searched)
 
 

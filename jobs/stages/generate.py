@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from ...core.config_file import resolve
-from ...core.errors import InputError
+from ...core.errors import InputError, require_extra
 from ...core.files import digest, file_digest, seed_from
 from ...core.generators import Angantyr, Jewel
 from ..cache import Done
@@ -38,6 +38,8 @@ def generate(
         task = Task("JEWEL's tables", "generate.jewel_tables", "events", arguments, folder)
         [tables] = runner.do("generate tables", [task], keep_stale=True)
         arguments = arguments | {"tables": list(tables.files.values())}
+    else:
+        require_extra("angantyr", "pythia8mc", "Generating a background")
     # In the files' names, so that events of other settings are told apart.
     series = f"{kind}-{digest(physics.model_dump(mode='json'))[:6]}"
     files = (runner.output / folder).glob("*-*-*.parquet") if alone else ()

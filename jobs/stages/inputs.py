@@ -7,11 +7,10 @@ from typing import Any
 
 from ...core.config_file import expand
 from ...core.errors import InputError
-from ...core.files import path_name
+from ...core.files import path_name, stamp
 from ...core.formats import file_system, is_url
 from ...core.generators import Angantyr, Jewel
 from ...core.schema import VACUUM
-from ..cache import stamp
 from ..tasks import Stored, Task
 from .analysis import Analysis
 from .generate import generate

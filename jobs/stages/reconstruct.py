@@ -1,15 +1,13 @@
-"""Planning `reconstruct` and `calibrate`."""
+"""Planning `reconstruct`."""
 
 import itertools
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...core.physics import Level, Reconstruction
-from ..cache import Done
 from ..tasks import Stored, Task
 from .analysis import Analysis
-from .simulate import Detected, Simulated, common, draw, replicas_of
+from .simulate import DelphesFile, Simulated, common, draw, replicas_of
 
 
 @dataclass(frozen=True)
@@ -61,7 +59,7 @@ def reconstruct(analysis: Analysis, simulated: Simulated, track_loss: float = 0.
 
 
 def _tasks(
-    analysis: Analysis, simulated: Simulated, file: Detected, replica: int,
+    analysis: Analysis, simulated: Simulated, file: DelphesFile, replica: int,
     made: list[Level], levels: list[Level], track_loss: float,
 ) -> list[Task]:  # fmt: skip
     settings, sample = analysis.settings, file.source.sample
@@ -97,25 +95,3 @@ def _tasks(
         )
         for start, stop in itertools.pairwise(edges)
     ]  # fmt: skip
-
-
-def calibrate(analysis: Analysis, chunks: Sequence[Chunk]) -> Done | None:
-    """One correction from both classes: one for each would leak the label."""
-    settings = analysis.settings
-    reco = [chunk for chunk in chunks if chunk.level == "reco" and chunk.replica == 0]
-    used = [c for c in reco if c.matched and settings.samples[c.sample].label is not None]
-    if not reco or settings.calibration.reference == "none":
-        return None
-    done = None
-    if used:
-        arguments = {
-            "jets": [(chunk.sample, chunk.jets, chunk.normalisation) for chunk in used],
-            "reference": settings.calibration.reference,
-            "seed": settings.seed,
-        }
-        task = Task("the energy scale", "calibrate.calibrate", "calibration", arguments)
-        [done] = analysis.do("calibrate", [task])
-    if not (done and done.files):
-        analysis.runner.note("reco jets are uncalibrated: too few have a generator jet to match")
-        return None
-    return done

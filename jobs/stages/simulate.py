@@ -14,8 +14,8 @@ from .inputs import Source
 
 
 @dataclass(frozen=True)
-class Detected:
-    """A Delphes file to reconstruct."""
+class DelphesFile:
+    """One to reconstruct: the user's own, or a block that `simulate` wrote."""
 
     source: Source
     file: Stored
@@ -34,7 +34,7 @@ class Library:
 
 @dataclass(frozen=True)
 class Simulated:
-    files: list[Detected]
+    files: list[DelphesFile]
     library: Library | None
     levels: list[Level]  # Those that the analysis is done at.
     delphes: Delphes | None
@@ -42,7 +42,7 @@ class Simulated:
     @property
     def thermal_leftover(self) -> dict[str, float]:
         """By sample: the thermal pT that found no particle to be taken from, in GeV per event."""
-        by_sample: dict[str, list[Detected]] = {}
+        by_sample: dict[str, list[DelphesFile]] = {}
         for file in self.files:
             by_sample.setdefault(str(file.source.sample), []).append(file)
         return {
@@ -121,7 +121,7 @@ def _run_levels(
 def _detect(
     analysis: Analysis, group: str, sources: Sequence[Source],
     delphes: Delphes | None, library: Library | None = None,
-) -> list[Detected]:  # fmt: skip
+) -> list[DelphesFile]:  # fmt: skip
     settings = analysis.settings
     planned: list[tuple[Source, int, int | None]] = []
     tasks = []
@@ -151,7 +151,7 @@ def _detect(
             first_row += events
     levels: list[Level] = list(LEVELS) if delphes else ["gen"]
     files = [
-        Detected(
+        DelphesFile(
             source,
             Stored(done.file().path, task.key),
             events,
@@ -165,7 +165,9 @@ def _detect(
         )
     ]
     files += [
-        Detected(s, s.events, s.found["events"], s.found["levels"], settings.detector.collections)
+        DelphesFile(
+            s, s.events, s.found["events"], s.found["levels"], settings.detector.collections
+        )
         for s in sources
         if s.is_delphes
     ]
@@ -182,7 +184,7 @@ def draw(analysis: Analysis, library: Library, replica: int) -> dict[str, object
     }
 
 
-def _library(analysis: Analysis, files: Sequence[Detected]) -> Library:
+def _library(analysis: Analysis, files: Sequence[DelphesFile]) -> Library:
     files = sorted(
         files, key=lambda file: file.source.events.digest
     )  # So a new name changes no draw.

@@ -1,12 +1,12 @@
 """Planning `train`: a network for each level, model and fold, then every jet's score."""
 
-import importlib.util
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ...core.errors import require_extra
 from ...core.files import seed_from
-from ...core.learning import TABLE_3, Lstm, Recipe
+from ...core.learning import TABLE_3, Design
 from ...core.physics import Level
 from ...core.plugins import Plugin
 from ..cache import Done
@@ -23,7 +23,7 @@ class Networks:
     """A model's networks at one level, by fold."""
 
     name: str
-    design: Lstm | Recipe
+    design: Design
     plugin: Plugin | None
     weights: list[Stored]
     histories: list[dict[str, list[float]]]
@@ -45,6 +45,9 @@ Trained = dict[Level, dict[str, Scored]]
 
 
 def named_models(analysis: Analysis) -> Models:
+    """Refuses at once what would otherwise fail after the training."""
+    if analysis.settings.onnx:
+        require_extra("onnx", "onnx", "Exporting ONNX")
     custom = analysis.settings.custom_models
     return {
         name: Plugin.named(custom[name].network, analysis.base) if name in custom else None
@@ -52,12 +55,7 @@ def named_models(analysis: Analysis) -> Models:
     }
 
 
-def require_onnx() -> None:
-    if not importlib.util.find_spec("onnx"):
-        raise ImportError("onnx")
-
-
-def design_of(analysis: Analysis, name: str, level: Level, searched: Searched) -> Lstm | Recipe:
+def design_of(analysis: Analysis, name: str, level: Level, searched: Searched) -> Design:
     settings = analysis.settings
     if name == "lstm":
         return settings.lstm.completed(
@@ -131,7 +129,7 @@ def score(
     planned = [(level, n) for level in selected for n in networks[level]]
     tasks = [
         Task(
-            f"{level} {n.name}", "train.score", "scores",
+            f"{level} {n.name}", "score.score", "scores",
             n.arguments | {
                 "files": selected[level].reported, "level": level, "name": n.name,
                 "card": frozen and frozen[level][n.name].card,

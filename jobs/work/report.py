@@ -20,9 +20,8 @@ OF_A_MODEL = {
     "tracks": quenching.tracks,
     "lund": quenching.lund_planes,
 }
-_ONE_AT_A_TIME = (
-    threading.Lock()
-)  # Matplotlib's style is global, and a user's workers may have threads.
+# Matplotlib's style is global, and a user's workers may have threads.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 def figures(

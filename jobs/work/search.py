@@ -3,6 +3,7 @@
 import functools
 from pathlib import Path
 
+from ...core.files import digest, stamp
 from ...core.learning import Lstm
 from ...models import search
 from ...models.data import Jets
@@ -22,12 +23,14 @@ def trial(
     output: Output, files: list[Path], design: Lstm, validation_share: float,
     match_pt: bool, seed: int, start: int, device: str,
 ) -> float:  # fmt: skip
-    parts = _split(tuple(files), validation_share, seed)
+    parts = _split(tuple(files), digest(list(map(stamp, files))), validation_share, seed)
     with seeded(start, device):
         return min(fit(LstmNetwork(design), design, *parts, match_pt, device)["validation"])
 
 
 @functools.lru_cache(maxsize=2)
-def _split(files: tuple[Path, ...], validation_share: float, seed: int) -> tuple[Jets, Jets]:
-    """Read once for all of a level's trials. Fold 0 stays unseen."""
+def _split(
+    files: tuple[Path, ...], stamps: str, validation_share: float, seed: int
+) -> tuple[Jets, Jets]:
+    """Read once for all of a level's trials, and again if the files change. Fold 0 stays unseen."""
     return split(Jets.read(files, ["sequence"], "learning").in_order(), 0, validation_share, seed)

@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...core.delphes_layout import flow_with_kinds, visible
-from ...core.errors import InputError
 from ...core.files import seed_from
-from ...core.formats import format_of
 from ...core.identity import event_ids
 from ...core.lists import Lists
 from ...core.physics import Collections, Level, Thermal
@@ -17,7 +15,7 @@ from ...core.schema import FINAL, PARTICLE_TYPES
 from ...sim.events import Events, in_blocks
 from ...sim.inspection import Census, inspect_delphes
 from ...sim.parquet import read_row_group, write_parquet
-from ...sim.reading import stream_events
+from ...sim.reading import format_with, stream_events
 from ...sim.thermal import decay_pi0, without_thermal
 from ..tasks import Output
 
@@ -30,9 +28,7 @@ def read(
     output: Output, path: str, file: object, weight: str | None, collections: Collections
 ) -> dict[str, Any]:
     """`file` is in the key alone: it changes when the file does."""
-    if (kind := format_of(path)) == "delphes":
-        if weight is not None:
-            raise InputError(f"{path}: a Delphes file does not name its weights")
+    if (kind := format_with(path, weight)) == "delphes":
         return inspect_delphes(path, collections)
     census, sizes = Census(), []
 
