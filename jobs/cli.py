@@ -114,11 +114,15 @@ def status(config: Config = Path("analysis.yaml"), overrides: Overrides = None) 
 def inspect(
     file: Annotated[str, Argument(help="A HepMC, particle parquet or Delphes file, or a URL.")],
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    collection: Annotated[
+        list[str] | None,
+        Option(metavar="ROLE=NAME", help="A renamed Delphes collection, as in tracks=PFTrack."),
+    ] = None,
 ) -> None:
     """Say what a file holds, and what it can be used for."""
     from ..sim import inspect_file
 
-    found = inspect_file(file)
+    found = inspect_file(file, dict(pair.partition("=")[::2] for pair in collection or []))
     shown = {
         name: found[name] for name in ("format", "events", "particles", "thermal", "sum_pt", "use")
     }
@@ -155,6 +159,7 @@ def predict(
     ),
     level: Annotated[str | None, Option(help="gen or reco. By default reco, if possible.")] = None,
     model: Annotated[str | None, Option(help="By default the run's first.")] = None,
+    weight: Annotated[str | None, Option(help="The event weight's name, if not nominal.")] = None,
     cluster: ClusterName = "local",
     workers: WorkerCount = None,
     overrides: Overrides = None,
@@ -163,7 +168,7 @@ def predict(
     from .prediction import predict
 
     table = predict(
-        run, files, output, level=level, model=model,
+        run, files, output, level=level, model=model, weight=weight,
         cluster=cluster, workers=workers, overrides=overrides or [],
     )  # fmt: skip
     print(f"Scored {len(table):,} jets: {output}")

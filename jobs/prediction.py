@@ -39,13 +39,14 @@ QUARK_JETS = (
 def predict(
     run: str | os.PathLike[str], files: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
     output: str | os.PathLike[str] | None = None, *,
-    level: str | None = None, model: str | None = None,
+    level: str | None = None, model: str | None = None, weight: str | None = None,
     cluster: str = "local", workers: int | None = None, overrides: Iterable[str] = (),
 ) -> pa.Table:  # fmt: skip
     """A row for each jet, with the folds' mean `score` and `quenching`. Written to `output` too."""
     run = Path(run).absolute()
     entries = [files] if isinstance(files, str | os.PathLike) else files
     paths = expand([os.fspath(entry) for entry in entries], Path.cwd())
+    sample = Sample(files=paths, weight=weight, jets="all")
     target = _target(Path(output).absolute()) if output else None
     if not (run / PROVENANCE).is_file() or not (run / "models").is_dir():
         raise InputError(f"{run}: not the output folder of a finished run")
@@ -69,7 +70,7 @@ def predict(
         runner = Runner(Path(folder), Cluster(cluster, workers, Path(provenance["base"])))
         with runner.locked("run"):
             analysis = Analysis(settings, Path(provenance["base"]), runner)
-            scores = _predict(analysis, run, provenance, paths, level, model)
+            scores = _predict(analysis, run, provenance, sample, level, model)
             table = pq.read_table(scores)
             if target:
                 with atomic(target) as temporary:
@@ -93,10 +94,10 @@ def _target(path: Path) -> Path:
 
 def _predict(
     analysis: Analysis, run: Path, provenance: dict[str, Any],
-    paths: list[str], level: str | None, model: str
+    sample: Sample, level: str | None, model: str
 ) -> Path:  # fmt: skip
     settings, runner = analysis.settings, analysis.runner
-    samples = {SAMPLE: Sample(files=paths, jets="all")}
+    samples = {SAMPLE: sample}
     sources = read_inputs(analysis.within("", samples=samples, embedding="none"))
     has_own = {source.found["holds_background"] for source in sources}
     if len(has_own) > 1:
@@ -122,9 +123,8 @@ def _predict(
     correction = run / "calibration/jet_energy_scale.json"
     selected = select(analysis, chunks, _stored(correction) if correction.exists() else None)
     if not selected[at].reported:
-        raise InputError(
-            f"No jet of {paths[0] if len(paths) == 1 else 'these files'} passes the run's selection"
-        )
+        named = sample.files[0] if len(sample.files) == 1 else "these files"
+        raise InputError(f"No jet of {named} passes the run's selection")
 
     folder = run / "models" / at / model
     card, plugin = read_json(folder / "model.json", "model"), None

@@ -1,7 +1,7 @@
 """What a file holds. One pass reads all of it, so that a broken file is found before any work."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -82,11 +82,13 @@ def inspect_delphes(path: str, collections: Collections) -> dict[str, Any]:
     return {"format": "delphes", **census.summary(), "levels": levels}
 
 
-def inspect_file(path: str | os.PathLike[str]) -> dict[str, Any]:
+def inspect_file(
+    path: str | os.PathLike[str], collections: Mapping[str, str] | None = None
+) -> dict[str, Any]:
     """`format`, `events`, `particles`, `thermal`, `sum_pt`, and in `use`, what it is good for."""
-    path = os.fspath(path)
+    path, names = os.fspath(path), Collections.checked(collections, "collections")
     if (kind := format_of(path)) == "delphes":
-        found = inspect_delphes(path, Collections())
+        found = inspect_delphes(path, names)
     else:
         census = Census()
         for events in stream_events(path):

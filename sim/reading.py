@@ -1,7 +1,7 @@
 """One way in for every format."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import awkward as ak
 
@@ -33,11 +33,15 @@ def stream_events(
     return (batch.events for batch in stream_delphes(path, collections))
 
 
-def read_events(path: str | os.PathLike[str], weight: str | None = None) -> ak.Array:
+def read_events(
+    path: str | os.PathLike[str], weight: str | None = None,
+    collections: Mapping[str, str] | None = None,
+) -> ak.Array:  # fmt: skip
     """All the events of a HepMC, particle parquet or Delphes file, or URL.
 
     Each has `event`, `weight` and `particles` (pt, eta, phi, mass, pdg_id, status), in GeV.
     Status is 1 for a final particle and 3 for a thermal momentum. `weight` names a weight to take
-    in place of the nominal one.
+    in place of the nominal one. `collections` is as the setting `detector.collections`.
     """
-    return Events.join(list(stream_events(os.fspath(path), weight))).to_awkward()
+    names = Collections.checked(collections, "collections")
+    return Events.join(list(stream_events(os.fspath(path), weight, names))).to_awkward()

@@ -11,6 +11,7 @@ import awkward as ak
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pyhepmc
 
 from jetquench.sim import read_events, subtract_thermal
 
@@ -32,6 +33,30 @@ def embedded(count, seed=0, signal=DATA / "medium.parquet", background=DATA / "b
         noise = ak.unflatten(rng.uniform(0, 1e-4, ak.sum(ak.num(events))), ak.num(events))
         events[name] = events[name] + noise
     return events
+
+
+def written_by_pyhepmc(path, format, unit=pyhepmc.Units.GEV):
+    """Three events with beams, history, one event number, and the nominal weight second."""
+    rng, info = np.random.default_rng(1), pyhepmc.GenRunInfo()
+    info.weight_names = ["scale_up", "Default", "pdf"]
+    with pyhepmc.open(path, "w", format=format) as file:
+        for index in range(3):
+            event, vertex = pyhepmc.GenEvent(), pyhepmc.GenVertex()
+            event.run_info, event.event_number = info, 7
+            event.weights = [9.0, 0.5 + index, -3.0]
+            vertex.add_particle_in(pyhepmc.GenParticle((0, 0, 2510, 2510), 2212, 4))
+            for status in [1, 2, 3, 4, 1, 62, 1]:
+                momentum = rng.normal(0, 5, 3)
+                vertex.add_particle_out(
+                    pyhepmc.GenParticle(
+                        (*momentum, np.hypot(np.linalg.norm(momentum), 0.14)), 211, status
+                    )
+                )
+            vertex.add_particle_out(pyhepmc.GenParticle((0, 0, -90, 91), 2112, 1))
+            event.add_vertex(vertex)
+            event.set_units(unit, pyhepmc.Units.MM)
+            file.write(event)
+    return path
 
 
 def small_analysis(folder, **changes):

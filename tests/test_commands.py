@@ -1,6 +1,7 @@
 """The commands, as users call them, on the demo."""
 
 import json
+import lzma
 import re
 import shutil
 import subprocess
@@ -149,6 +150,28 @@ def test_predict_scores_every_jet_where_there_is_no_photon(demo, tmp_path, sched
     assert found["photon_pt"].null_count == len(found)
     with pytest.raises(InputError, match="not an earlier prediction"):
         predict(demo, tmp_path / "dijets.parquet", tmp_path / "dijets.parquet")
+
+
+def test_predict_reads_hepmc_with_a_named_weight(demo, tmp_path, scheduler):
+    text = lzma.decompress((DATA / "jewel_vacuum.hepmc.xz").read_bytes())
+    text = re.sub(rb"(?m)^(E .*) 1 +\S+$", rb"\1 2 1.0 0.25", text)
+    (tmp_path / "two.hepmc").write_bytes(re.sub(rb"(?m)^N .*", b'N 2 "0" "other"', text))
+    found = predict(demo, tmp_path / "two.hepmc", level="gen", weight="other", cluster=scheduler)
+    assert set(found["weight"].to_pylist()) == {0.25}
+
+
+@pytest.mark.parametrize(
+    ("module", "change", "extra"),
+    [
+        ("onnx", "onnx=true", "onnx"),
+        ("pythia8mc", "background={angantyr: {events: 1}}", "angantyr"),
+        ("fsspec_xrootd", "background.files=root://127.0.0.1//a.root", "xrootd"),
+    ],
+)
+def test_a_missing_extra_is_named(tmp_path, monkeypatch, run, module, change, extra):
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(InputError, match=f"needs the '{extra}' extra"):
+        run(small_analysis(tmp_path), overrides=[change])
 
 
 def test_init_writes_valid_settings_and_never_overwrites(tmp_path):

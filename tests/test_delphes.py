@@ -4,14 +4,18 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import awkward as ak
 import numpy as np
 import pytest
 import uproot
-from helpers import DATA, DEMO_DATA, executable, rows, small_analysis
+from helpers import DATA, DEMO_DATA, cli, executable, rows, small_analysis
 
 from jetquench.core.errors import BrokenFile, InputError, JetquenchError
-from jetquench.core.physics import Collections
-from jetquench.sim import inspect_file
+from jetquench.core.lists import Lists
+from jetquench.core.physics import Collections, Detector
+from jetquench.jobs.stages.detector import find_delphes
+from jetquench.sim import inspect_file, read_events
+from jetquench.sim.delphes import detect
 from jetquench.sim.delphes_files import stream_delphes, write_delphes
 from jetquench.sim.hepmc_writer import write_hepmc
 from jetquench.sim.reading import stream_events
@@ -92,6 +96,35 @@ def test_renamed_collections_are_a_setting(tmp_path, run):
     )
     config = small_analysis(tmp_path, **settings, detector={"collections": {"tracks": "PFTrack"}})
     assert run(config, until="select").cutflow["reco"]["own"]["learning"]["count"] > 60
+    assert "gen only" in cli("inspect", tmp_path / "own.root").stdout
+    named = cli("inspect", tmp_path / "own.root", "--collection", "tracks=PFTrack")
+    assert "gen and reco" in named.stdout
+
+
+@needs_delphes
+def test_renamed_particles_are_read_from_python(tmp_path):
+    through_stock_delphes(tmp_path, lambda card: card.replace(" Particle GenP", " Truth GenP"))
+    with pytest.raises(InputError, match="own.root: no generator particles"):
+        read_events(tmp_path / "own.root")
+    found = read_events(tmp_path / "own.root", collections={"particles": "Truth"}).particles
+    assert ak.array_equal(found.pdg_id, read_events(DATA / "vacuum.parquet").particles.pdg_id)
+
+
+@needs_delphes
+def test_empty_events_and_busy_ones_with_no_tracks_pass_delphes(tmp_path):
+    """Left to itself, Delphes 3.5.1 skips the first kind and crashes on the second."""
+    rng, counts = np.random.default_rng(0), np.array([0, 3000, 0, 1])
+    columns = {"pt": (1, 5), "eta": (-2, 2), "phi": (-3, 3), "mass": (0, 0)}
+    photons = {name: rng.uniform(*ends, counts.sum()) for name, ends in columns.items()}
+    photons |= {"pdg_id": np.full(counts.sum(), 22), "status": np.ones(counts.sum(), int)}
+    found = find_delphes(Detector(), tmp_path)
+    flow = detect(
+        Lists.from_counts(counts, photons), found.executable.path, found.card, Collections(), 1,
+        tmp_path,
+    )  # fmt: skip
+    assert flow["tracks"].counts.tolist() == [0] * 4
+    seen = flow["photons"].sum(flow["photons"]["pt"])
+    np.testing.assert_allclose(seen[:3], [0, photons["pt"][:-1].sum(), 0], rtol=0.03)
 
 
 @needs_delphes

@@ -1,9 +1,7 @@
 import bz2
-import contextlib
 import gzip
 import io
 import lzma
-import os
 import re
 
 import awkward as ak
@@ -11,7 +9,7 @@ import numpy as np
 import pyhepmc
 import pytest
 from fsspec.compression import compr
-from helpers import DATA
+from helpers import DATA, written_by_pyhepmc
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -35,30 +33,6 @@ def read(tmp_path):
         return read_events(tmp_path / "events.dat", **options)
 
     return read
-
-
-def written_by_pyhepmc(path, format, unit=pyhepmc.Units.GEV):
-    """Three events with beams, history, one event number, and the nominal weight second."""
-    rng, info = np.random.default_rng(1), pyhepmc.GenRunInfo()
-    info.weight_names = ["scale_up", "Default", "pdf"]
-    with pyhepmc.open(path, "w", format=format) as file:
-        for index in range(3):
-            event, vertex = pyhepmc.GenEvent(), pyhepmc.GenVertex()
-            event.run_info, event.event_number = info, 7
-            event.weights = [9.0, 0.5 + index, -3.0]
-            vertex.add_particle_in(pyhepmc.GenParticle((0, 0, 2510, 2510), 2212, 4))
-            for status in [1, 2, 3, 4, 1, 62, 1]:
-                momentum = rng.normal(0, 5, 3)
-                vertex.add_particle_out(
-                    pyhepmc.GenParticle(
-                        (*momentum, np.hypot(np.linalg.norm(momentum), 0.14)), 211, status
-                    )
-                )
-            vertex.add_particle_out(pyhepmc.GenParticle((0, 0, -90, 91), 2112, 1))
-            event.add_vertex(vertex)
-            event.set_units(unit, pyhepmc.Units.MM)
-            file.write(event)
-    return path
 
 
 @pytest.mark.parametrize("format", ["hepmc2", "hepmc3"])
@@ -249,41 +223,3 @@ def test_what_is_written_is_read_back(tmp_path_factory, given):
         np.testing.assert_allclose(
             ak.flatten(back.particles[name]), flat[name], rtol=1e-6, atol=1e-6
         )
-
-
-def test_damaged_files_give_only_our_own_errors(read, tmp_path):
-    """FUZZ_CASES makes it a longer run."""
-    seeds = [
-        written_by_pyhepmc(tmp_path / kind, kind).read_bytes() for kind in ("hepmc2", "hepmc3")
-    ]
-    seeds.append(
-        b"\nE ".join(
-            lzma.decompress((DATA / "jewel_vacuum.hepmc.xz").read_bytes()).split(b"\nE ")[:2]
-        )
-    )
-    pieces = [
-        b"\n",
-        b" ",
-        b"-",
-        b"e",
-        b"9" * 30,
-        b"\0",
-        b"\xff",
-        b"\nE ",
-        b"\nP ",
-        b"\nV ",
-        b"\nW ",
-        b"nan",
-        b"1e308",
-        b"",
-    ]
-    rng, readable = np.random.default_rng(0), 0
-    for case in range(int(os.environ.get("FUZZ_CASES", 1500))):
-        text = bytearray(seeds[case % 3])
-        for _ in range(rng.integers(1, 4)):
-            start = rng.integers(len(text) if case % 2 else 400)
-            text[start : start + rng.geometric(0.3) - 1] = pieces[rng.integers(len(pieces))]
-        with contextlib.suppress(InputError):
-            assert np.isfinite(ak.to_numpy(ak.ravel(read(bytes(text))))).all()
-            readable += 1
-    assert readable
