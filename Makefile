@@ -6,7 +6,7 @@ TORCH := torch==2.13.0
 PIP := .venv/bin/pip install --quiet
 export PATH := $(CURDIR)/.venv/bin:$(PATH):$(CURDIR)/.programs/bin:/usr/sbin
 
-.PHONY: demo test setup lint wheel benchmark
+.PHONY: demo test setup lint wheel installs floors benchmark
 
 demo: .venv/installed
 	.venv/bin/jetquench demo -o demo
@@ -26,16 +26,28 @@ lint: .venv/installed-for-tests
 	PYTHONPATH=build/typed .venv/bin/lint-imports --no-cache
 
 wheel: .venv/installed-for-tests
-	scripts/check_wheel.sh
+	scripts/check_install.sh wheel --borrow
+
+installs: .venv/installed-for-tests
+	for kind in wheel sdist git; do scripts/check_install.sh $$kind || exit; done
+
+# The tests, with every dependency at the lowest version that pyproject.toml allows.
+floors: .floors/torch .programs
+	.floors/bin/pip install --quiet uv
+	.floors/bin/uv pip compile --quiet --resolution lowest-direct --no-deps --output-file .floors/lowest.txt \
+		--python .floors/bin/python --extra angantyr --extra onnx --extra xrootd pyproject.toml
+	.floors/bin/pip install --quiet --constraint .floors/lowest.txt --editable '.[test,xrootd]'
+	NUMBA_CACHE_DIR="$(CURDIR)/.floors/numba" .floors/bin/pytest
 
 benchmark: setup
 	.venv/bin/python benchmarks/run.py $(if $(DATA),--data "$(DATA)")
 
 # PyTorch's own index has the CPU build; PyPI's pulls in several GB of CUDA.
-.venv/torch:
-	$(PYTHON) -m venv .venv
-	$(PIP) --retries 0 --timeout 5 --index-url https://download.pytorch.org/whl/cpu --no-deps $(TORCH) 2>/dev/null || $(PIP) $(TORCH)
-	touch $@
+%/torch:
+	$(PYTHON) -m venv "$*"
+	"$*/bin/pip" install --quiet --retries 0 --timeout 5 --index-url https://download.pytorch.org/whl/cpu --no-deps $(TORCH) 2>/dev/null \
+		|| "$*/bin/pip" install --quiet $(TORCH)
+	touch "$@"
 
 .venv/installed: .venv/torch pyproject.toml
 	$(PIP) --editable .

@@ -12,7 +12,7 @@ from reference import run_cpp
 from jetquench.core.generators import Angantyr
 from jetquench.core.kinematics import to_cartesian
 from jetquench.processors import find_jets, soft_drop, splittings, subtract_background
-from jetquench.sim import angantyr, read_events, subtract_thermal
+from jetquench.sim import angantyr, inspect_file, read_events, subtract_thermal
 from jetquench.sim.hepmc_writer import write_hepmc
 from jetquench.sim.parquet import write_parquet
 from jetquench.sim.reading import stream_events
@@ -25,13 +25,16 @@ OTHER_SETTINGS = [
 ]
 
 
+def uncut_background(work):
+    if not (path := work / "uncut.parquet").exists():
+        write_parquet(path, [angantyr.generate(Angantyr(events=3, min_pt=0, max_eta=4), 1, 3)])
+    return path
+
+
 def kernels(files, work):
     signal, background = files["medium"][0], files["background"][0]
-    write_parquet(
-        work / "uncut.parquet", [angantyr.generate(Angantyr(events=3, min_pt=0, max_eta=4), 1, 3)]
-    )
     events = embedded(200, signal=signal, background=background)
-    uncut = embedded(12, signal=signal, background=work / "uncut.parquet")
+    uncut = embedded(12, signal=signal, background=uncut_background(work))
     generated = read_events(signal).particles[:2000]
     bare = ak.values_astype(subtract_thermal(generated)[events.fields], float)
     inputs = {
@@ -63,7 +66,8 @@ def kernels(files, work):
                 cpp["clustering_s"],
             )
             row("`splittings`", name, of_call(splittings, jets), "FastJet", cpp["declustering_s"])
-        row("`soft_drop`", name, of_call(soft_drop, splittings(jets)))
+            if radius == 0.4:
+                row("`soft_drop`", name, of_call(soft_drop, splittings(jets)))
         for given in (generated[:5], generated):
             row(
                 "`subtract_thermal`",
@@ -105,9 +109,10 @@ def with_history(events, path, format):
 def readers(files, work):
     events = next(stream_events(str(files["medium"][0])))
     write_hepmc(work / "final state", [events] * (1 + 1_000_000 // events.particles.offsets[-1]))
-    for name, count in {"5 events": 5, "HepMC2": 400, "HepMC3": 400}.items():
+    for name, count in {"1 event": 1, "5 events": 5, "HepMC2": 400, "HepMC3": 400}.items():
         with_history(events[:count], work / name, "hepmc2" if name == "HepMC2" else "hepmc3")
     inputs = {
+        "1 event": "1 event with history",
         "5 events": "5 events with history",
         "HepMC2": "HepMC2 with history",
         "HepMC3": "HepMC3 with history",
@@ -117,17 +122,15 @@ def readers(files, work):
         for name, title in inputs.items():
             cost, peer = of_call(read_events, work / name), of_call(with_pyhepmc, work / name)
             size = (work / name).stat().st_size / 1e6
-            row("`read_events`", f"{title}, {size:.0f} MB", cost, "pyhepmc", peer.seconds)
+            row("`read_events`", f"{title}, {size:.3g} MB", cost, "pyhepmc", peer.seconds)
         jewel, path = (
             lzma.decompress((DATA / "jewel_medium.hepmc.xz").read_bytes()),
             work / "jewel.hepmc",
         )
-        for size in (1e6, 2e8, 2e9):
+        for size in (1e6, 2e9):
             with path.open("wb") as file:
                 file.writelines([jewel] * round(size / len(jewel)))
-            row(
-                "`inspect`",
-                f"{size / 1e6:,.0f} MB of JEWEL's HepMC2",
-                of_command(JETQUENCH, "inspect", path),
-            )
+            given = f"{size / 1e6:,.0f} MB of JEWEL's HepMC2"
+            row("`inspect_file`", given, of_call(inspect_file, path))
+            row("`inspect`", given, of_command(JETQUENCH, "inspect", path))
         path.unlink()

@@ -1,65 +1,63 @@
 """Timing, peak memory, and the table's rows."""
 
 import contextlib
+import ctypes
+import functools
 import os
+import re
+import statistics
 import subprocess
-import threading
+import tempfile
 import time
+import timeit
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from pathlib import Path
 
 import psutil
 
 
 @dataclass
 class Cost:
-    seconds: float = 0.0
-    peak: float = 0.0  # The largest resident size of any one process, in bytes.
-
-
-@contextlib.contextmanager
-def measured(processes):
-    cost, finished = Cost(), threading.Event()
-
-    def watch():
-        while True:
-            with contextlib.suppress(psutil.Error):
-                cost.peak = max([cost.peak, *(p.memory_info().rss for p in processes())])
-            if finished.wait(0.1):
-                return
-
-    (watcher := threading.Thread(target=watch)).start()
-    start = time.perf_counter()
-    try:
-        yield cost
-    finally:
-        cost.seconds = time.perf_counter() - start
-        finished.set()
-        watcher.join()
+    seconds: float
+    peak: float | None = None  # Bytes.
 
 
 def of_call(function, *arguments, **options):
-    """The middle of three calls, after one that loads the compiled kernels."""
-    costs = []
-    for _ in range(4):
-        with measured(lambda: [psutil.Process()]) as cost:
-            function(*arguments, **options)
-        costs.append(cost)
-    return sorted(costs[1:], key=lambda cost: cost.seconds)[1]
+    """The middle time of several calls, after one that loads the kernels, and what a call adds to
+    this process's memory."""
+    call = functools.partial(function, *arguments, **options)
+    call()
+    ctypes.CDLL(None).malloc_trim(0)  # Or the call would reuse memory that is counted already.
+    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+    before, once = _peak(), timeit.timeit(call, number=1)
+    added = _peak() - before
+    repeats = 3 if once > 0.1 else 15
+    return Cost(statistics.median(timeit.repeat(call, number=1, repeat=repeats)), added)
+
+
+def _peak():
+    return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
 
 
 def of_command(*command, cwd=None):
-    def started():
-        # Until it executes the command, a child shows this process's memory.
-        ours = psutil.Process()
-        return [
-            child for child in ours.children(recursive=True) if child.cmdline() != ours.cmdline()
-        ]
-
-    with measured(started) as cost:
-        done = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True)
-    if done.returncode:
-        raise SystemExit(done.stderr)
-    return cost
+    """Its memory is the most that any one of its processes holds."""
+    peak, start = 0, time.perf_counter()
+    with (
+        tempfile.TemporaryFile("w+") as log,
+        subprocess.Popen(list(map(str, command)), cwd=cwd, stdout=log, stderr=log) as process,
+        ThreadPoolExecutor(1) as pool,
+    ):
+        ended = pool.submit(lambda: (process.wait(), time.perf_counter()))
+        while wait([ended], timeout=0.1).not_done:
+            with contextlib.suppress(psutil.Error):
+                for member in psutil.Process().children(recursive=True):
+                    peak = max(peak, member.memory_info().rss)
+        status, end = ended.result()
+        if status:
+            log.seek(0)
+            raise SystemExit(log.read())
+    return Cost(end - start, peak)
 
 
 @contextlib.contextmanager
@@ -79,11 +77,11 @@ def header():
 
 
 def row(what, given, cost, peer="", peer_seconds=None):
-    memory = f"{cost.peak / 1e6:.0f} MB" if cost.peak else ""
+    memory = f"{cost.peak / 1e6:,.0f} MB" if cost.peak is not None else ""
     against = (
         ["", ""]
         if peer_seconds is None
-        else [_time(peer_seconds), f"{peer_seconds / cost.seconds:.2f}"]
+        else [_time(peer_seconds), f"{peer_seconds / cost.seconds:.3g}"]
     )
     print(
         "|", " | ".join([what, given, _time(cost.seconds), memory, peer, *against]), "|", flush=True

@@ -6,13 +6,15 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from helpers import JETQUENCH
+from functions import uncut_background
+from helpers import DATA, JETQUENCH
 from measure import Cost, of_command, on_cores, row
 from reference import run_cpp
 
 from jetquench.core.delphes_layout import flow_with_kinds, visible
 from jetquench.core.physics import Collections
 from jetquench.processors import Background
+from jetquench.sim import inspect_file
 from jetquench.sim.delphes_files import stream_delphes
 from jetquench.sim.hepmc_writer import write_hepmc
 
@@ -34,12 +36,19 @@ def analysis(folder, files):
     return lambda *options: of_command(JETQUENCH, "run", *options, cwd=folder)
 
 
-def provenance(folder):
-    return json.loads((folder / "out/provenance.json").read_text())
+def provenance(output):
+    return json.loads((output / "provenance.json").read_text())
 
 
 def signal_events(folder):
-    return sum(source["events"] for source in provenance(folder)["inputs"] if source["sample"])
+    return sum(
+        source["events"] for source in provenance(folder / "out")["inputs"] if source["sample"]
+    )
+
+
+def by_stage(output):
+    for stage, seconds in provenance(output)["timings"].items():
+        row(f"… of which `{stage}`", "its tasks, over 2", Cost(seconds / 2))
 
 
 def whole_run(files, work):
@@ -48,8 +57,7 @@ def whole_run(files, work):
         first = run()
         given = f"{signal_events(folder):,} events, 2 cores"
         row("`run`, all stages", given, first)
-        for stage, seconds in provenance(folder)["timings"].items():
-            row(f"… of which `{stage}`", "its tasks, over 2", Cost(seconds / 2))
+        by_stage(folder / "out")
         torch = min(of_command(sys.executable, "-c", "import torch").seconds for _ in range(3))
         row("`run`, nothing to do", given, run(), "`import torch`", torch)
         style, bins = (
@@ -58,56 +66,45 @@ def whole_run(files, work):
         )
         row("`run`, new style", given, run(*style), "the first run", first.seconds)
         row("`run`, new binning", given, run(*style, *bins), "the first run", first.seconds)
-        row(
-            "`predict`",
-            files["vacuum"][0].name,
-            of_command(JETQUENCH, "predict", "out", files["vacuum"][0], cwd=folder),
-        )
+        for given in (DATA / "jewel_vacuum.hepmc.xz", files["vacuum"][0]):
+            cost = of_command(JETQUENCH, "predict", "out", given, cwd=folder)
+            row("`predict`", f"{inspect_file(given)['events']:,} events", cost)
         row("`demo`", "2 cores", of_command(JETQUENCH, "demo", cwd=work))
+        by_stage(work / "demo")
         row("`--help`", "", of_command(JETQUENCH, "--help"))
 
 
 def heavy_stages(files, work):
     run = analysis(folder := work / "heavy", {name: paths[:2] for name, paths in files.items()})
 
-    def reconstruct(workers, replicas=1):
+    def until(stage, workers, *changes):
         shutil.rmtree(folder / "out/jets", ignore_errors=True)
-        return run("--until", "reconstruct", "--workers", workers, "--set", f"replicas={replicas}")
+        options = [word for change in changes for word in ("--set", change)]
+        return run("--until", stage, "--workers", workers, *options)
 
     with on_cores(1):
-        cost = run("--until", "simulate", "--workers", 1)
-        events = signal_events(folder)
-        row(
-            "`simulate`",
-            f"{events:,} events and the background, 1 core",
-            cost,
-            "Delphes, stock card",
-            stock_delphes(folder),
-        )
-        row(
-            "`reconstruct`",
-            f"{events:,} events, 1 core",
-            reconstruct(1),
-            "the C++ loop",
-            events * cpp_per_event(folder),
-        )
+        cost, events = until("simulate", 1), signal_events(folder)
+        given = f"{events:,} events and the background, 1 core"
+        row("`simulate`", given, cost, "Delphes, stock card", stock_delphes(folder))
+        alone, peer = until("reconstruct", 1), events * cpp_per_event(folder)
+        row("`reconstruct`", f"{events:,} events, 1 core", alone, "the C++ loop", peer)
     with on_cores(2):
-        once = reconstruct(2)
-        row("`reconstruct`", f"{events:,} events, 2 workers", once)
-        row(
-            "`reconstruct`",
-            f"{3 * events:,} events, 2 workers",
-            reconstruct(2, 3),
-            "1 worker",
-            reconstruct(1, 3).seconds,
-        )
-        row(
-            "`reconstruct`",
-            f"{10 * events:,} events, 2 workers",
-            reconstruct(2, 10),
-            f"10 runs of {events:,}",
-            10 * once.seconds,
-        )
+        pair, many = until("reconstruct", 2), until("reconstruct", 2, "replicas=5")
+        row("`reconstruct`", f"{events:,} events, 2 workers", pair, "1 core", alone.seconds)
+        given = f"{5 * events:,} events, 2 workers"
+        row("`reconstruct`", given, many, f"5 runs of {events:,}", 5 * pair.seconds)
+    uncut = f"background={{files: {json.dumps(str(uncut_background(work)))}, min_pt: 0}}"
+    others = {
+        "R = 0.2": ("jets.radius=0.2", {"radius": 0.2}),
+        "R = 0.8": ("jets.radius=0.8", {"radius": 0.8}),
+        "background with no pT cut": (uncut, {"min_pt": 0}),
+        "no background": ("embedding=none", {"embedded": False}),
+    }
+    for name, (change, options) in others.items():
+        until("simulate", 2, change)
+        with on_cores(1):
+            cost, peer = until("reconstruct", 1, change), events * cpp_per_event(folder, **options)
+        row("`reconstruct`", f"{events:,} events, 1 core, {name}", cost, "the C++ loop", peer)
 
 
 def stock_delphes(folder):
@@ -121,7 +118,7 @@ def stock_delphes(folder):
     return of_command("DelphesHepMC3", card, "stock.root", "events.hepmc", cwd=folder).seconds
 
 
-def cpp_per_event(folder):
+def cpp_per_event(folder, radius=0.4, min_pt=0.55, embedded=True):
     """Both levels, without reading or writing."""
     background, seconds = Background(folder / "out/background"), []
     for sample in ("vacuum", "medium"):
@@ -130,11 +127,13 @@ def cpp_per_event(folder):
         )
         gen = visible(batch.events.particles)
         for level, signal in {
-            "gen": gen.filter(gen["pt"] >= 0.55),
+            "gen": gen.filter(gen["pt"] >= min_pt),
             "reco": flow_with_kinds(batch.flow),
         }.items():
             signal = signal.only("pt", "eta", "phi").slice(slice(CPP_EVENTS))
-            merged = background.overlay(signal, batch.identity[:CPP_EVENTS], level)
-            cpp = run_cpp(merged.replace(mass=np.zeros(merged.offsets[-1])).to_awkward())[1]
+            if embedded:
+                signal = background.overlay(signal, batch.identity[:CPP_EVENTS], level)
+            massless = signal.replace(mass=np.zeros(signal.offsets[-1])).to_awkward()
+            cpp = run_cpp(massless, radius=radius)[1]
             seconds.append(sum(value for name, value in cpp.items() if name.endswith("_s")))
     return sum(seconds) / (2 * CPP_EVENTS)
