@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from .formats import file_system, is_url
 
 MAX_YAML_BYTES = 4 << 20
 LIST_SUFFIXES = (".txt", ".list", ".lst")
+Overrides = Iterable[str] | Mapping[str, Any]  # "a.b=value", as for --set, or {"a.b": value}.
 
 
 class _TextKeys(SafeConstructor):
@@ -56,21 +57,26 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return content
 
 
-def overridden(content: dict[str, Any], assignments: Iterable[str]) -> dict[str, Any]:
-    """Apply `--set a.b=value` options."""
-
+def overridden(content: dict[str, Any], overrides: Overrides) -> dict[str, Any]:
     def assigned(section: Any, keys: list[str], value: Any) -> Any:
         if not keys:
             return value
         section = section if isinstance(section, dict) else {}
         return section | {keys[0]: assigned(section.get(keys[0]), keys[1:], value)}
 
-    for assignment in assignments:
-        key, equals, text = assignment.partition("=")
-        if not (key and equals):
-            raise InputError(f"--set {assignment}: expected key=value")
-        content = assigned(content, key.strip().split("."), parse_yaml(text, f"--set {key}"))
+    if isinstance(overrides, str):
+        overrides = [overrides]
+    changes = overrides.items() if isinstance(overrides, Mapping) else map(_assignment, overrides)
+    for key, value in changes:
+        content = assigned(content, key.split("."), value)
     return content
+
+
+def _assignment(option: str) -> tuple[str, Any]:
+    key, equals, text = option.partition("=")
+    if not (key and equals):
+        raise InputError(f"--set {option}: expected key=value")
+    return key.strip(), parse_yaml(text, f"--set {key}")
 
 
 def resolve(path: str, base: Path) -> str:

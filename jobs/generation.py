@@ -1,10 +1,9 @@
 """`jetquench generate`: events into a folder of their own."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from ..core.config_file import overridden
+from ..core.config_file import Overrides, overridden
 from ..core.generators import Angantyr, Jewel
 from .cluster_choice import Cluster
 from .runner import Runner
@@ -12,7 +11,7 @@ from .stages.generate import generate
 
 
 def generate_into(
-    output: Path, kind: str, given: dict[str, Any], overrides: Iterable[str],
+    output: Path, kind: str, given: dict[str, Any], overrides: Overrides,
     seed: int, cluster: str, workers: int | None,
 ) -> list[int]:  # fmt: skip
     """The number of events in each file of this series."""

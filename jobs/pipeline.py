@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..core.config_file import overridden, read_yaml, resolve
+from ..core.config_file import Overrides, overridden, read_yaml, resolve
 from ..core.errors import InputError
 from ..core.schema import MEDIUM, NOMINAL, VACUUM
 from ..core.settings import Settings
@@ -32,25 +32,27 @@ class Outcome:
     """What a run got to."""
 
     output: Path
-    sources: list[Source] = field(default_factory=list)
-    simulated: Simulated | None = None
-    cutflow: dict[str, Any] = field(default_factory=dict)  # By level, sample and step.
-    metrics: dict[str, Any] = field(default_factory=dict)  # By level and model.
+    sources: list[Source] = field(default_factory=list, repr=False)
+    simulated: Simulated | None = field(default=None, repr=False)
+    cutflow: dict[str, Any] = field(default_factory=dict, repr=False)  # By level, sample and step.
+    metrics: dict[str, Any] = field(default_factory=dict, repr=False)  # By level and model.
     skipped: dict[str, str] = field(default_factory=dict)
     report: Path | None = None
     tasks_run: int = 0
 
 
-def load(config: Path, assignments: Iterable[str] = ()) -> tuple[Settings, Path, Path]:
+def load(config: Path, overrides: Overrides = ()) -> tuple[Settings, Path, Path]:
     """The settings, the folder that their paths start from, and the output folder."""
-    settings = Settings.checked(overridden(read_yaml(config), assignments), str(config))
+    if not config.exists():
+        raise InputError(f"{config}: no such file; 'jetquench init' writes one")
+    settings = Settings.checked(overridden(read_yaml(config), overrides), str(config))
     base = config.absolute().parent
     return settings, base, Path(resolve(settings.output, base))
 
 
 def run(
     config: str | Path, *, until: str = "report", cluster: str = "local",
-    workers: int | None = None, overrides: Iterable[str] = (), skip_broken: bool = False,
+    workers: int | None = None, overrides: Overrides = (), skip_broken: bool = False,
 ) -> Outcome:  # fmt: skip
     """Do what is missing or stale, as `jetquench run` does."""
     if until not in STAGES:

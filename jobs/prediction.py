@@ -3,7 +3,7 @@
 import os
 import tempfile
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..core.config_file import expand, overridden
+from ..core.config_file import Overrides, expand, overridden
 from ..core.errors import InputError
 from ..core.files import atomic, file_digest, fresh, read_json
 from ..core.physics import LEVELS
@@ -40,7 +40,7 @@ def predict(
     run: str | os.PathLike[str], files: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
     output: str | os.PathLike[str] | None = None, *,
     level: str | None = None, model: str | None = None, weight: str | None = None,
-    cluster: str = "local", workers: int | None = None, overrides: Iterable[str] = (),
+    cluster: str = "local", workers: int | None = None, overrides: Overrides = (),
 ) -> pa.Table:  # fmt: skip
     """A row for each jet, with the folds' mean `score` and `quenching`. Written to `output` too."""
     run = Path(run).absolute()

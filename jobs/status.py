@@ -1,10 +1,11 @@
 """What a run would do, found by planning it with a runner that does nothing."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from ..core.config_file import Overrides
 from .cache import Done, Receipt
 from .pipeline import STAGES, load, run_stages
 from .runner import Runner
@@ -55,8 +56,8 @@ class _Planner(Runner):
             raise _Blocked
 
 
-def status(config: Path, assignments: Iterable[str] = ()) -> list[str]:
-    settings, base, output = load(config, assignments)
+def status(config: Path, overrides: Overrides = ()) -> list[str]:
+    settings, base, output = load(config, overrides)
     planner, blocked = _Planner(output), True
     with suppress(_Blocked):
         run_stages(Analysis(settings, base, planner), STAGES[-1])

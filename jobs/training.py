@@ -1,11 +1,11 @@
 """`jetquench train`: the search, the training and the scores, from exported sequences alone."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import pyarrow.parquet as pq
 
-from ..core.config_file import expand, overridden, read_yaml
+from ..core.config_file import Overrides, expand, overridden, read_yaml
 from ..core.errors import InputError
 from ..core.files import file_digest
 from ..core.formats import is_url
@@ -25,7 +25,7 @@ from .tasks import Stored
 
 def train(
     sequences: Sequence[str], output: Path, config: Path | None = None,
-    overrides: Iterable[str] = (), cluster: str = "local", workers: int | None = None,
+    overrides: Overrides = (), cluster: str = "local", workers: int | None = None,
 ) -> Outcome:  # fmt: skip
     of_a_run = Settings.model_fields.keys() - Learning.model_fields.keys()
     given = {

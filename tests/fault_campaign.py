@@ -67,12 +67,10 @@ def campaign(folder, kills, seed=0, per_run=8, **settings):
         stages = rng.sample(list(by_stage), min(per_run, kills - hits.total()))
         process = None
         for moment, stage in sorted((rng.choice(by_stage[stage]), stage) for stage in stages):
-            process = process or subprocess.Popen(
-                command,
-                stdout=subprocess.DEVNULL,
-                stderr=(folder / "log").open("w"),
-                start_new_session=True,
-            )
+            with (folder / "log").open("a") as log:
+                process = process or subprocess.Popen(
+                    command, stdout=subprocess.DEVNULL, stderr=log, start_new_session=True
+                )
             while process.poll() is None and (len(receipts(out)) < moment or not _workers(process)):
                 time.sleep(0.005)
             time.sleep(rng.uniform(0, 0.1))

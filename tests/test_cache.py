@@ -11,6 +11,7 @@ from helpers import DATA, rows, small_analysis, stamps
 from jetquench.core import schema
 from jetquench.core.errors import InputError
 from jetquench.jobs.status import status
+from jetquench.jobs.training import train
 
 
 @pytest.fixture
@@ -37,6 +38,16 @@ def test_a_change_redoes_only_what_depends_on_it(config, run, monkeypatch):
     assert redone(run, config, "jets.radius=0.3") == {"jets", "photons", "sequences", *training}
     monkeypatch.setitem(schema.VERSIONS, "scores", 2)
     assert redone(run, config, "jets.radius=0.3") == training  # model.json goes with the scores.
+
+
+def test_a_new_classification_cut_keeps_the_networks_that_a_fresh_run_trains(config, run, tmp_path):
+    cut = {"selection.classification": {"jet_min_pt": 30, "photon_min_pt": 190}}
+    before = stamps(tmp_path / "out/models")
+    run(config, until="train", overrides=cut)
+    changed = {path.name for path, _ in stamps(tmp_path / "out/models").items() - before.items()}
+    assert changed == {"model.json"}
+    run(config, until="train", overrides=cut | {"output": "fresh"})
+    assert rows(tmp_path / "out/scores") == rows(tmp_path / "fresh/scores")
 
 
 def test_a_new_binning_redraws_only_its_figures(config, run, tmp_path):
@@ -115,6 +126,20 @@ def test_a_second_run_keeps_out_of_a_busy_folder(config, run, tmp_path):
         pytest.raises(InputError, match="another jetquench"),
     ):
         run(config)
+
+
+def test_the_search_rereads_sequences_that_were_replaced(config, scheduler, tmp_path):
+    def losses():
+        search = {"search": {"enabled": True, "trials": 1, "repeats": 4}, "lstm.epochs": 2}
+        train([str(folder)], tmp_path / "trained", config, search, scheduler)
+        metrics = json.loads((tmp_path / "trained/metrics.json").read_text())
+        return metrics["search"]["gen"]["trials"][0]["losses"]
+
+    folder = tmp_path / "out/sequences/gen"
+    before = losses()
+    for path in folder.iterdir():
+        pq.write_table(pq.read_table(path)[5:], path)
+    assert not set(before) & set(losses())
 
 
 def test_the_search_resumes_without_losing_or_repeating_a_trial(config, run, tmp_path):

@@ -69,14 +69,17 @@ def read_inputs(analysis: Analysis) -> list[Source]:
 
 def _listed(analysis: Analysis) -> Iterator[tuple[str | None, str, float]]:
     settings = analysis.settings
+    groups: list[tuple[str | None, list[str], float]] = []
     for name, sample in settings.samples.items():
-        for files, normalisation in [
-            (sample.files, 1.0),
-            *((s.files, s.normalisation) for s in sample.slices),
-        ]:
-            yield from ((name, path, normalisation) for path in expand(files, analysis.base))
+        groups += [(name, sample.files, 1.0)]
+        groups += [(name, part.files, part.normalisation) for part in sample.slices]
     if settings.embedding_mode != "none":
-        yield from ((None, path, 1.0) for path in expand(settings.background.files, analysis.base))
+        groups.append((None, settings.background.files, 1.0))
+    for owner, files, normalisation in groups:
+        try:
+            yield from ((owner, path, normalisation) for path in expand(files, analysis.base))
+        except InputError as error:
+            raise InputError(f"{error} (in the files of {_role(owner)})") from None
 
 
 def _generated(analysis: Analysis) -> Iterator[tuple[str | None, str, float]]:

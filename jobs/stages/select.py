@@ -1,11 +1,11 @@
 """Planning `select`, and adding up its cutflow."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ...core.errors import InputError
-from ...core.physics import Level
+from ...core.physics import Cuts, Level
 from ..tasks import Stored, Task
 from .analysis import Analysis
 from .reconstruct import Chunk
@@ -49,10 +49,10 @@ def select(
         )
 
     selected: dict[Level, Sequences] = {}
-    for chunk, done in zip(chunks, analysis.do("select", tasks), strict=True):
+    for chunk, task, done in zip(chunks, tasks, analysis.do("select", tasks), strict=True):
         sequences = selected.setdefault(chunk.level, Sequences([], [], {}))
         if settings.samples[chunk.sample].label is not None:
-            sequences.training.extend(done.files.values())
+            sequences.training.extend(Stored(f.path, _learning(task)) for f in done.files.values())
         if chunk.replica == 0:
             sequences.reported.extend(done.files.values())
             steps = sequences.cutflow.setdefault(chunk.sample, {})
@@ -61,6 +61,12 @@ def select(
                     k: value + steps.get(step, {}).get(k, 0) for k, value in passed.items()
                 }
     return selected
+
+
+def _learning(task: Task) -> str:
+    """Stands for the learning set alone, so that a new classification cut trains nothing again."""
+    selection = task.arguments["selection"].changed(classification=Cuts())
+    return replace(task, arguments=task.arguments | {"selection": selection}).key
 
 
 def require_jets(analysis: Analysis, selected: dict[Level, Sequences]) -> None:
