@@ -57,7 +57,7 @@ def of_command(*command, cwd=None):
         if status:
             log.seek(0)
             raise SystemExit(log.read())
-    return Cost(end - start, peak)
+    return Cost(end - start, peak or None)
 
 
 @contextlib.contextmanager

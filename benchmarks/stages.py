@@ -15,7 +15,9 @@ from jetquench.core.delphes_layout import flow_with_kinds, visible
 from jetquench.core.physics import Collections
 from jetquench.processors import Background
 from jetquench.sim import inspect_file
+from jetquench.sim.delphes import primer
 from jetquench.sim.delphes_files import stream_delphes
+from jetquench.sim.events import Events
 from jetquench.sim.hepmc_writer import write_hepmc
 
 CPP_EVENTS = 50  # Of each sample, at each level. All of them would take the C++ half an hour.
@@ -108,12 +110,11 @@ def heavy_stages(files, work):
 
 
 def stock_delphes(folder):
-    """On the very particles that `simulate` gave it, written out beforehand."""
+    """On the particles that `simulate` gave it, written out beforehand. Unprimed, it crashes."""
     files = sorted(folder.glob("out/delphes/**/*.root"))
-    write_hepmc(
-        folder / "events.hepmc",
-        (batch.events for file in files for batch in stream_delphes(str(file), Collections())),
-    )
+    batches = [b.events for file in files for b in stream_delphes(str(file), Collections())]
+    first = Events(np.zeros(1, int), np.ones(1), primer(Events.join(batches).particles))
+    write_hepmc(folder / "events.hepmc", [first, *batches])
     card = Path(shutil.which("DelphesHepMC3")).resolve().parents[1] / "cards/delphes_card_CMS.tcl"
     return of_command("DelphesHepMC3", card, "stock.root", "events.hepmc", cwd=folder).seconds
 

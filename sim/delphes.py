@@ -22,7 +22,7 @@ def detect(
     # Delphes passes over an event with no particles; a neutrino keeps it in step.
     neutrinos = _identical(np.ones(len(particles), int), pdg_id=12)
     padded = Lists.merge([particles.only(*neutrinos.columns), neutrinos])
-    padded = Lists.stack([_primer(padded), padded])
+    padded = Lists.stack([primer(padded), padded])
     events = Events(np.arange(len(padded)), np.ones(len(padded)), padded)
     wanted = " ".join(getattr(collections, role) for role in FLOW_KINDS)
     overrides = resources.files(__package__).joinpath("particle_flow.tcl").read_text()
@@ -43,7 +43,7 @@ def detect(
     return {role: lists.slice(slice(1, None)) for role, lists in flow.items()}
 
 
-def _primer(particles: Lists) -> Lists:
+def primer(particles: Lists) -> Lists:
     """A first event, thrown away, with more tracks than any other has particles.
 
     Delphes 3.5.1's SimpleCalorimeter indexes its tracks by particle number, and crashes at random
