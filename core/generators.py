@@ -17,7 +17,7 @@ class Jewel(Section):
     executable: str
     """Your JEWEL executable, such as `jewel-2.2.0-vac` or `jewel-2.2.0-simple`."""
     events: PositiveInt
-    """Events to ask for. JEWEL writes slightly fewer."""
+    """Events to ask for. JEWEL discards some."""
     medium: bool | None = None
     """Add the medium and recoil parameters. By default, yes unless the label is 0."""
     events_per_job: PositiveInt = 1000
