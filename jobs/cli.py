@@ -35,6 +35,9 @@ Overrides = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Change a setting; may be repeated."),
 ]
+SkipBroken = Annotated[
+    bool, Option("--skip-broken", help="Leave out unreadable inputs, and list them.")
+]
 Events = Annotated[int, Option("--events", "-n", help="Events to make.")]
 Seed = Annotated[int, Option(help="Every job's seed follows from it.")]
 
@@ -88,9 +91,7 @@ def run(
     cluster: ClusterName = "local",
     workers: WorkerCount = None,
     overrides: Overrides = None,
-    skip_broken: Annotated[
-        bool, Option("--skip-broken", help="Leave out unreadable inputs, and list them.")
-    ] = False,
+    skip_broken: SkipBroken = False,
 ) -> None:
     """Run what is missing or stale."""
     from . import pipeline
@@ -163,13 +164,14 @@ def predict(
     cluster: ClusterName = "local",
     workers: WorkerCount = None,
     overrides: Overrides = None,
+    skip_broken: SkipBroken = False,
 ) -> None:
     """Score unlabelled events with a finished run."""
     from .prediction import predict
 
     table = predict(
         run, files, output, level=level, model=model, weight=weight,
-        cluster=cluster, workers=workers, overrides=overrides or [],
+        cluster=cluster, workers=workers, overrides=overrides or [], skip_broken=skip_broken,
     )  # fmt: skip
     print(f"Scored {len(table):,} jets: {output}")
 

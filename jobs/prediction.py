@@ -41,6 +41,7 @@ def predict(
     output: str | os.PathLike[str] | None = None, *,
     level: str | None = None, model: str | None = None, weight: str | None = None,
     cluster: str = "local", workers: int | None = None, overrides: Overrides = (),
+    skip_broken: bool = False,
 ) -> pa.Table:  # fmt: skip
     """A row for each jet, with the folds' mean `score` and `quenching`. Written to `output` too."""
     run = Path(run).absolute()
@@ -64,12 +65,13 @@ def predict(
         if asked and asked not in there:
             raise InputError(f"{run}: has no {what} '{asked}'; it has {', '.join(there)}")
 
+    base = Path(provenance["base"])
     # Beside the output, which a batch system's workers can reach.
     beside = fresh(target).parent if target else None if cluster == "local" else Path.cwd()
     with tempfile.TemporaryDirectory(prefix=".jetquench-", dir=beside) as folder:
-        runner = Runner(Path(folder), Cluster(cluster, workers, Path(provenance["base"])))
+        runner = Runner(Path(folder), Cluster(cluster, workers, base), skip_broken)
         with runner.locked("run"):
-            analysis = Analysis(settings, Path(provenance["base"]), runner)
+            analysis = Analysis(settings, base, runner)
             scores = _predict(analysis, run, provenance, sample, level, model)
             table = pq.read_table(scores)
             if target:
@@ -99,6 +101,8 @@ def _predict(
     settings, runner = analysis.settings, analysis.runner
     samples = {SAMPLE: sample}
     sources = read_inputs(analysis.within("", samples=samples, embedding="none"))
+    for cause in runner.skipped.values():
+        runner.note(f"left out: {cause}")
     has_own = {source.found["holds_background"] for source in sources}
     if len(has_own) > 1:
         raise InputError(
@@ -117,8 +121,9 @@ def _predict(
     analysis = analysis.within("", samples=samples, embedding=embedding, levels=wanted)
     simulated = simulate(analysis, sources, library, (provenance["delphes"] or {}).get("card"))
     at = simulated.levels[-1]
-    # Nothing is calibrated or compared here, so the other level need not be reconstructed.
-    files = [replace(file, levels=[at]) for file in simulated.files]
+    files = simulated.files
+    if embedding != "before_detector":  # There, only gen tells the signal's jets from the rest.
+        files = [replace(file, levels=[at]) for file in files]
     chunks = reconstruct(analysis, replace(simulated, files=files, levels=[at]))
     correction = run / "calibration/jet_energy_scale.json"
     selected = select(analysis, chunks, _stored(correction) if correction.exists() else None)

@@ -27,9 +27,12 @@ class Found(NamedTuple):
 def jet_rows(
     events: pa.Table, level: Level, found: Mapping[str, Found], settings: Reconstruction
 ) -> pa.Table:
-    """A row for each stored jet. `found` has this level, and gen and truth where they exist."""
+    """A row for each stored jet. `found` has this level, and gen and truth where they exist.
+
+    Its `signal` has the jets of the signal alone, if those of the background must be told apart.
+    """
     particles, jets, members = found[level]
-    chosen = np.flatnonzero(_is_stored(found[level], numbers(events, "photon_pt"), settings))
+    chosen = np.flatnonzero(_is_stored(found, level, numbers(events, "photon_pt"), settings))
     event, members = jets.parents[chosen], members.take(chosen)
     jet = {name: jets[name][chosen] for name in MOMENTUM}
     reach = max(settings.jets.surroundings, settings.jets.radius)
@@ -61,16 +64,20 @@ def jet_rows(
     return with_columns(events.take(event), columns)
 
 
-def _is_stored(found: Found, photon_pt: Array, settings: Reconstruction) -> Array:
-    particles, jets, members = found
-    stored = jets.positions == 0
+def _is_stored(
+    found: Mapping[str, Found], level: Level, photon_pt: Array, settings: Reconstruction
+) -> Array:
+    particles, jets, members = found[level]
     has_photon = jets.repeat(~np.isnan(photon_pt))
+    stored = has_photon & (jets.positions == 0)
     if settings.all_jets:
         constituents = particles.only("pt", "kind").gather(members.offsets, members["row"])
         photons = constituents.filter(constituents["kind"] == PHOTON)
-        is_photon = hardest(photons)["pt"] > MAX_PHOTON_SHARE * jets["pt"]
-        stored = np.where(has_photon, stored, ~is_photon)
-    return stored & (has_photon | settings.all_jets) & (jets["pt"] >= settings.jets.min_pt)
+        wanted = ~has_photon & ~(hardest(photons)["pt"] > MAX_PHOTON_SHARE * jets["pt"])
+        if "signal" in found:  # Every other background event has a jet of 40 GeV to offer.
+            wanted &= ~np.isnan(_match(found["signal"], jets.parents, jets.columns, settings)["pt"])
+        stored |= wanted
+    return stored & (jets["pt"] >= settings.jets.min_pt)
 
 
 def _match(

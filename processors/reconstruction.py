@@ -109,7 +109,11 @@ class JetProcessor(ProcessorABC):
             if level == "gen":
                 found["truth"] = self._truth(particles)
                 particles = particles.filter(particles["pt"] >= settings.min_pt)
-            if self.background and (level == "gen" or settings.embedding == "after_detector"):
+            overlaid = level == "gen" or settings.embedding == "after_detector"
+            if self.background and settings.all_jets:
+                alone = level == "reco" and overlaid
+                found["signal"] = self._truth(particles) if alone else found["truth"]
+            if self.background and overlaid:
                 particles = self.background.overlay(particles, header["event_id"].to_numpy(), level)
             particles = particles.replace(
                 mass=np.zeros(particles.offsets[-1]), raw_pt=particles["pt"]

@@ -9,6 +9,7 @@ import sys
 
 import correctionlib
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
@@ -150,6 +151,20 @@ def test_predict_scores_every_jet_where_there_is_no_photon(demo, tmp_path, sched
     assert found["photon_pt"].null_count == len(found)
     with pytest.raises(InputError, match="not an earlier prediction"):
         predict(demo, tmp_path / "dijets.parquet", tmp_path / "dijets.parquet")
+
+
+@pytest.mark.filterwarnings("ignore:Jets outside")
+@pytest.mark.parametrize(
+    "level", ["gen", pytest.param("reco", marks=pytest.mark.needs("DelphesHepMC3"))]
+)
+def test_predict_scores_no_jet_of_the_background_that_it_adds(demo, tmp_path, scheduler, level):
+    pion = {"pt": 150.0, "eta": 0.5, "phi": 1.0, "mass": 0.14, "pdg_id": 211}
+    events = {name: [[value]] * 20 + [[]] * 80 for name, value in pion.items()}
+    pq.write_table(pa.table(events), tmp_path / "pions.parquet")
+    (tmp_path / "cut.hepmc").write_text("HepMC::Asciiv3-START_EVENT_LISTING\nE 1 0 5\n")
+    found = predict(demo, tmp_path / "*", level=level, cluster=scheduler, skip_broken=True)
+    assert found["event"].to_pylist() == list(range(20))
+    np.testing.assert_allclose(found["phi"], 1, atol=0.1)
 
 
 def test_predict_reads_hepmc_with_a_named_weight(demo, tmp_path, scheduler):

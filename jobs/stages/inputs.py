@@ -62,8 +62,9 @@ def read_inputs(analysis: Analysis) -> list[Source]:
     for source in sources:
         _check_physics(source, analysis)
     present = {source.sample for source in sources}
-    for sample in {entry[0] for entry in listed} - present:
-        raise InputError(f"{_role(sample)} has no events")
+    for sample, path, _ in listed:
+        if sample not in present:
+            raise InputError(f"{path}: gives no events, nor does another file of {_role(sample)}")
     return sources
 
 
