@@ -84,6 +84,8 @@ class _Reader:
         last = marks[-1]
         if not whole:
             cause = "cut short, damaged, or holding a number that is not finite"
+            if last.version == OUTSIDE:
+                cause = "an event outside any HepMC2 or HepMC3 listing"
             raise self.error(last.line, f"{cause}: {_shown(text[last.start : last.stop])}")
         events = self.to_events(self.read_headers(text, marks), momenta, codes)
         self.version = last.version

@@ -11,7 +11,7 @@ import numpy as np
 from ..core.kinematics import Array, kernel
 from ..core.schema import HOLE
 
-OUTSIDE = 0  # The version before the first listing starts.
+OUTSIDE = 0  # The version before a listing starts, and after it ends.
 
 NEWLINE, RETURN, TAB, SPACE, PLUS, MINUS, POINT, ZERO = b"\n\r\t +-.0"
 A, E, H, LETTER_I, P, S, V, LOWER_E, LOWER_D = b"AEHIPSVed"
@@ -182,10 +182,10 @@ def _line_end(text: Array, at: int) -> int:
 
 @_helper
 def _version_after(text: Array, at: int, stop: int, version: int) -> int:
-    """For the lines HepMC::Asciiv3-START_... and HepMC::IO_GenEvent-START_..."""
+    """For a line that starts as HepMC::Asciiv3-START or HepMC::IO_GenEvent-END does."""
     for listing, place, started in ((A, 15, 3), (LETTER_I, 19, 2)):
-        if at + place < stop and _byte(text, at + 7) == listing and _byte(text, at + place) == S:
-            return started
+        if at + place < stop and _byte(text, at + 7) == listing:
+            return started if _byte(text, at + place) == S else OUTSIDE
     return version
 
 
@@ -216,7 +216,9 @@ def scan(text: Array, version: int) -> tuple[Array, Array, list[Mark], bool]:
         elif key == V and version == 2:
             more, at = _promised_by_vertex(text, at + 1)
             whole, vertices, promised = more < NOT_AN_INTEGER, vertices + 1, promised + more
-        elif version != OUTSIDE and at < len(text):
+        elif version == OUTSIDE:  # Comments and logs may stand here, but no event.
+            whole = key not in (E, P) or _integer(text, at + 1)[0] == NOT_AN_INTEGER
+        elif at < len(text):
             whole = key == V or key in PASSED_OVER or key in MARKED
         last = start == len(text) or not whole
         if last or is_listing or (version != OUTSIDE and key in MARKED):

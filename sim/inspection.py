@@ -23,7 +23,8 @@ class Census:
 
     def __init__(self) -> None:
         self.events = self.particles = self.thermal = 0
-        self.sum_pt = self.soft_pt = 0.0
+        self.sum_pt = self.soft_pt = self.soft_flow_pt = 0.0
+        self.lightest, self.heaviest = np.inf, -np.inf
         self.shows_recoils = False
         self.hashes: dict[str, xxhash.xxh3_128] = {}
 
@@ -39,14 +40,12 @@ class Census:
         self.particles += int(final.sum())
         self.thermal += int((~final).sum())
         self.sum_pt += float(particles["pt"][final].sum(dtype=np.float64))
-        self.add_soft(particles["pt"] * np.where(final, 1, -1), particles["eta"])
+        self.soft_pt += _soft_pt(particles["pt"] * np.where(final, 1, -1), particles["eta"])
+        self.lightest = events.weight.min(initial=self.lightest)
+        self.heaviest = events.weight.max(initial=self.heaviest)
         self.shows_recoils |= events.shows_recoils
         self.hash(number=events.number, weight=events.weight, counts=particles.counts)
         self.hash(**{name: particles[name].astype(kind) for name, kind in PARTICLE_TYPES.items()})
-
-    def add_soft(self, pt: Array, eta: Array) -> None:
-        soft = (np.abs(pt) < SOFT_PT) & (np.abs(eta) < CENTRAL_ETA)
-        self.soft_pt += float(pt[soft].sum(dtype=np.float64))
 
     def hash(self, **columns: Array) -> None:
         for name, column in columns.items():
@@ -54,16 +53,23 @@ class Census:
                 self.hashes.setdefault(name, xxhash.xxh3_128()).update(column.tobytes())
 
     def summary(self) -> dict[str, Any]:
-        soft_density = self.soft_pt / max(self.events, 1) / (4 * np.pi * CENTRAL_ETA)
+        # A card that merges pile-up puts a background into the particle flow alone.
+        soft_pt = max(self.soft_pt, self.soft_flow_pt)
+        soft_density = soft_pt / max(self.events, 1) / (4 * np.pi * CENTRAL_ETA)
         return {
             "events": self.events,
             "particles": self.particles,
             "thermal": self.thermal,
             "sum_pt": self.sum_pt,
             "shows_recoils": self.shows_recoils,
+            "weighted": bool(self.heaviest > self.lightest),
             "holds_background": soft_density > MAX_SIGNAL_RHO,
             "fingerprint": digest({name: h.hexdigest() for name, h in self.hashes.items()}),
         }
+
+
+def _soft_pt(pt: Array, eta: Array) -> float:
+    return float(pt[(np.abs(pt) < SOFT_PT) & (np.abs(eta) < CENTRAL_ETA)].sum(dtype=np.float64))
 
 
 def inspect_delphes(path: str, collections: Collections) -> dict[str, Any]:
@@ -77,8 +83,7 @@ def inspect_delphes(path: str, collections: Collections) -> dict[str, Any]:
         for role, lists in batch.flow.items():
             census.hash(**{f"{role} {name}": column for name, column in lists.columns.items()})
             census.hash(**{role: lists.counts})
-            if "gen" not in levels:
-                census.add_soft(lists["pt"], lists["eta"])
+            census.soft_flow_pt += _soft_pt(lists["pt"], lists["eta"])
     return {"format": "delphes", **census.summary(), "levels": levels}
 
 

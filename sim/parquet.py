@@ -52,19 +52,8 @@ def stream_parquet(path: str, weight_name: str | None = None) -> Iterator[Events
         opened(path) as stream,
         pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False) as file,
     ):
-        names = file.schema_arrow.names
-        if stamp := (file.schema_arrow.metadata or {}).get(b"jetquench"):
-            if (kind := json.loads(stamp)["format"]) != "events":
-                raise BrokenFile(f"{path}: this holds a run's {kind}, not particles of events")
-            check_version(kind, json.loads(stamp)["format_version"], path)
-        if missing := [name for name in PARTICLE_TYPES if name not in [*names, "status"]]:
-            raise BrokenFile(f"{path}: not particle parquet: no column {', '.join(missing)}")
-        if weight_name is not None and weight_name not in names:
-            raise InputError(f"{path}: no weight column is named {weight_name!r}")
         weight = weight_name or "weight"
-        columns = [
-            name for name in dict.fromkeys(["event", weight, *PARTICLE_TYPES]) if name in names
-        ]
+        columns = _columns(file.schema_arrow, path, weight_name)
         leaves = [file.schema.column(i).path.split(".")[0] for i in range(len(file.schema))]
         row = 0
         for index in range(file.num_row_groups):
@@ -76,6 +65,24 @@ def stream_parquet(path: str, weight_name: str | None = None) -> Iterator[Events
             for batch in file.iter_batches(size, [index], columns, use_threads=False):
                 yield _to_events(pa.table(batch), path, row, weight)
                 row += len(batch)
+
+
+def _columns(schema: pa.Schema, path: str, weight_name: str | None) -> list[str]:
+    """Those to read."""
+    if stamp := (schema.metadata or {}).get(b"jetquench"):
+        if (kind := json.loads(stamp)["format"]) != "events":
+            raise BrokenFile(f"{path}: this holds a run's {kind}, not particles of events")
+        check_version(kind, json.loads(stamp)["format_version"], path)
+    wanted = dict.fromkeys(["event", weight_name or "weight", *PARTICLE_TYPES])
+    absent = [name for name in wanted if name not in schema.names]
+    for name in schema.names:
+        if name.lower() in absent:  # Or it would pass for an extra column.
+            raise BrokenFile(f"{path}: the column '{name}' must be named '{name.lower()}'")
+    if missing := [name for name in absent if name in PARTICLE_TYPES and name != "status"]:
+        raise BrokenFile(f"{path}: not particle parquet: no column {', '.join(missing)}")
+    if weight_name in absent:
+        raise InputError(f"{path}: no weight column is named {weight_name!r}")
+    return [name for name in wanted if name not in absent]
 
 
 def _to_events(table: pa.Table, path: str, first_row: int, weight_name: str) -> Events:

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import awkward as ak
@@ -205,6 +206,13 @@ def test_a_broken_root_file_stops_the_run_or_is_listed(tmp_path, run, demo_part,
     assert list(outcome.skipped) == [str(tmp_path / "bad.root")]
     assert outcome.cutflow["gen"]["own"]["events"]["count"] == 50
     assert "bad.root" in (tmp_path / "out/provenance.json").read_text()
+
+
+def test_a_background_in_the_particle_flow_alone_is_refused(tmp_path, run, demo_part):
+    busy = next(stream_delphes(str(DEMO_DATA / "background.root"), Collections()))
+    write_delphes(tmp_path / "own.root", replace(demo_part(len(busy.events)), flow=busy.flow))
+    with pytest.raises(InputError, match="own.root: its events already hold"):
+        run(small_analysis(tmp_path, samples={"own": {"files": "own.root"}}), until="select")
 
 
 def test_a_delphes_file_cannot_be_embedded_before_the_detector(tmp_path, run, demo_part):

@@ -127,6 +127,7 @@ def zstd(content):
         gzip.compress, bz2.compress, lzma.compress, zstd,
         lambda text: text.replace(b"\n", b"\r\n"),
         lambda text: b"\xef\xbb\xbf" + text,
+        lambda text: b"Program starts\n" + text + b"HepMC::IO_GenEvent-COMMENT\nEvents: 4\n",
         lambda text: text[: text.rindex(b"HepMC::")],
         lambda text: text[: text.rindex(b"HepMC::")].rstrip(),
     ],
@@ -175,6 +176,7 @@ def test_a_cut_anywhere_gives_whole_events_or_an_error(read, tmp_path, format):
         (START_3 + "E 1 0 1\nW inf\nP 1 0 211 1 0 0 1 0 1\n", "weight"),
         ('<LesHouchesEvents version="3.0">', "not HepMC2 or HepMC3"),
         ("", "empty"),
+        ("E 1 0 1\nP 1 0 211 1 0 0 1 0 1\n" + START_3, "line 1: an event outside"),
         (JEWEL.replace(b"\n", b"\r"), "CR alone"),
         (
             START_3
@@ -183,7 +185,7 @@ def test_a_cut_anywhere_gives_whole_events_or_an_error(read, tmp_path, format):
             "limit of 200,000",
         ),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_refusals_name_the_file_and_the_cause(read, content, message):
     with pytest.raises(BrokenFile, match=f"events.dat.*{message}"):

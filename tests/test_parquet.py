@@ -45,6 +45,7 @@ def test_a_bad_value_is_refused_by_row(tmp_path, value, message):
     ("table", "message"),
     [
         (TABLE.drop_columns("phi"), "no column phi"),
+        (TABLE.rename_columns({"status": "Status"}), "must be named 'status'"),
         (replaced("eta", [[0.0]] * 5), "differ in length"),
         (replaced("eta", [0.0] * 5), "a list"),
     ],

@@ -48,7 +48,7 @@ def read_inputs(analysis: Analysis) -> list[Source]:
             "weight": settings.samples[sample].weight if sample else None,
             "collections": settings.detector.collections,
         }
-        tasks.append(Task(path, "simulate.read", "events", arguments))
+        tasks.append(Task(path, "simulate.survey", "events", arguments))
 
     sources = []
     for entry, done in zip(listed, analysis.attempt("simulate reading", tasks), strict=True):
@@ -137,6 +137,8 @@ def _each_once(sources: list[Source], analysis: Analysis) -> list[Source]:
 def _check_physics(source: Source, analysis: Analysis) -> None:
     settings, found = analysis.settings, source.found
     if source.sample is None:
+        if found["weighted"]:
+            analysis.runner.note("background events are drawn evenly, whatever their weights")
         return
     if settings.thermal.subtract:
         advice = "To use the events unsubtracted, set thermal.subtract: false"

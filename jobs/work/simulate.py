@@ -24,7 +24,7 @@ BLOCK_EVENTS, BLOCK_PARTICLES, MERGED_EVENTS = 4000, 1_500_000, 250
 MAX_ETA = 6  # Past any calorimeter.
 
 
-def read(
+def survey(
     output: Output, path: str, file: object, weight: str | None, collections: Collections
 ) -> dict[str, Any]:
     """`file` is in the key alone: it changes when the file does."""
