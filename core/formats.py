@@ -1,5 +1,6 @@
 """Opening an input, local or remote, and telling its format by its content."""
 
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Literal
@@ -51,6 +52,10 @@ def opened(path: str) -> Iterator[IO[bytes]]:
         raise
     except FileNotFoundError as error:
         raise BrokenFile(f"{path}: no such file") from error
+    except io.UnsupportedOperation as error:
+        raise BrokenFile(f"{path}: cannot seek in it; give a file, not a pipe") from error
+    except (IsADirectoryError, PermissionError) as error:
+        raise BrokenFile(f"{path}: cannot be opened ({error.strerror or error})") from error
     except Exception as error:  # Each decoder has its own kinds of error for damaged bytes.
         cause = next(iter(str(error).strip().splitlines()), type(error).__name__)
         raise BrokenFile(f"{path}: cannot be read, damaged or cut short ({cause})") from error

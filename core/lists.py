@@ -28,6 +28,7 @@ class Lists:
     @classmethod
     def from_awkward(cls, array: ak.Array) -> Self:
         """A missing list is read as empty, and a missing record is left out."""
+        array = ak.Array(array)
         if array.ndim != 2 or not array.fields:
             raise InputError(f"expected a list of particles for each event, got {array.type}")
         layout = array.layout

@@ -7,6 +7,7 @@ import numpy as np
 from ..core.errors import InputError
 from ..core.kinematics import to_cartesian, to_polar
 from ..core.lists import Lists
+from .given import given_particles
 
 MAX_ETA = 100  # Beyond it is the beam line, where a jet has no meaning and pz overflows.
 
@@ -17,7 +18,7 @@ def find_jets(particles: ak.Array, min_pt: float = 20.0, radius: float = 0.4) ->
     """Each event's anti-kT jets, hardest first: pt, eta, phi, mass and constituents."""
     if not (0 < radius <= 10 and min_pt >= 0):
         raise InputError(f"need 0 < radius <= 10 and min_pt >= 0, got {radius} and {min_pt}")
-    lists = Lists.from_awkward(particles)
+    lists = given_particles(particles)
     jets, members = cluster(lists, min_pt, radius)
     constituents = lists.gather(members.offsets, members["row"])
     return jets.replace(constituents=constituents.to_awkward()).to_awkward()

@@ -20,6 +20,8 @@ def splittings(jets: ak.Array) -> ak.Array:
     """Every step of each jet, ungroomed and widest first: z, delta_r, kt and mass."""
     if "constituents" not in jets.fields:
         raise InputError("the jets have no field 'constituents'")
+    if isinstance(jets, ak.Record):
+        return splittings(ak.Array([jets]))[0]
 
     def per_jet(layout: ak.contents.Content, **_: Any) -> ak.contents.Content | None:
         if layout.is_list and layout.purelist_depth == 2:

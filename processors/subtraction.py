@@ -12,6 +12,7 @@ from ..core.kinematics import TWO_PI, Array, kernel, rapidity
 from ..core.lists import Lists
 from ..core.physics import Subtraction
 from .ghosts import Ghosts, ghost_grid
+from .given import given_particles
 
 # y and phi count from the centre of `cell`. `cursor` is the first neighbour that may be live.
 PARTICLE = np.dtype(
@@ -30,7 +31,7 @@ def subtract_background(particles: ak.Array, **settings: float) -> tuple[ak.Arra
     Survivors are massless, at their own rapidity and phi, and keep their order and other fields.
     `settings` are those of `Subtraction`: max_eta, tile_size, ghost_area, max_distance, alpha.
     """
-    survivors, rho = subtract(Lists.from_awkward(particles), Subtraction.checked(settings))
+    survivors, rho = subtract(given_particles(particles), Subtraction.checked(settings))
     return survivors.to_awkward(), rho
 
 

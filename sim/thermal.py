@@ -7,6 +7,7 @@ from ..core.errors import InputError
 from ..core.identity import derive, uniform
 from ..core.kinematics import TWO_PI, Array, kernel, rapidity, to_cartesian, to_polar, wrap
 from ..core.lists import Lists
+from ..core.physics import Thermal
 from ..core.schema import FINAL, THERMAL
 
 PI0_MASS = 0.1349768
@@ -17,7 +18,8 @@ def subtract_thermal(particles: ak.Array, max_distance: float = 0.5) -> ak.Array
 
     Particles that keep some pT stay at their own rapidity and phi, with their other fields.
     """
-    return without_thermal(Lists.from_awkward(particles), max_distance)[0].to_awkward()
+    reach = Thermal.checked({"max_distance": max_distance}).max_distance
+    return without_thermal(Lists.from_awkward(particles), reach)[0].to_awkward()
 
 
 def without_thermal(particles: Lists, max_distance: float) -> tuple[Lists, float]:

@@ -2,6 +2,7 @@ import bz2
 import gzip
 import io
 import lzma
+import os
 import re
 
 import awkward as ak
@@ -190,6 +191,16 @@ def test_a_cut_anywhere_gives_whole_events_or_an_error(read, tmp_path, format):
 def test_refusals_name_the_file_and_the_cause(read, content, message):
     with pytest.raises(BrokenFile, match=f"events.dat.*{message}"):
         read(content)
+
+
+def test_a_folder_and_a_pipe_are_named_as_such(tmp_path):
+    with pytest.raises(BrokenFile, match="Is a directory"):
+        read_events(tmp_path)
+    ends = os.pipe()
+    with pytest.raises(BrokenFile, match="not a pipe"):
+        read_events(f"/dev/fd/{ends[0]}")
+    for end in ends:
+        os.close(end)
 
 
 particle = st.tuples(

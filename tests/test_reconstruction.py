@@ -122,6 +122,17 @@ def test_missing_events_and_particles_count_as_absent(events):
     assert found == [expected[0], [], expected[2]]
 
 
+def test_one_jet_alone_has_the_splittings_that_it_has_among_others():
+    jets = find_jets(embedded(2))
+    assert splittings(jets[1, 2]).tolist() == splittings(jets)[1, 2].tolist() != []
+
+
+@pytest.mark.parametrize("function", [find_jets, subtract_background])
+def test_thermal_momenta_that_are_left_in_give_a_warning(function):
+    with pytest.warns(UserWarning, match="subtract_thermal first"):
+        function([[{"pt": 30.0, "eta": 0.0, "phi": 0.0, "mass": 0.0, "status": 3}]])
+
+
 @pytest.mark.parametrize("function", [subtract_background, find_jets])
 @pytest.mark.parametrize("name", MOMENTUM)
 def test_nan_is_an_error(function, name):
