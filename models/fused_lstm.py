@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from ..core.kinematics import Array
+from .small_product import COLUMNS, multiply
 
 LANES = 64
 f32 = np.float32
@@ -42,8 +43,9 @@ class _LastOutput(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> Any:
-        _, first, rest = _run(*ctx.batch, *_flat(ctx.layers), gradient.contiguous().numpy())
-        return None, *map(torch.from_numpy, [first, *rest])
+        _, padded = _run(*ctx.batch, *_flat(ctx.layers), gradient.contiguous().numpy())
+        pairs = zip(padded, ctx.layers, strict=True)
+        return None, *(torch.from_numpy(d[:, : layer.shape[1]]) for d, layer in pairs)
 
 
 def _flat(layers: tuple[Array, ...]) -> tuple[Array, Array]:
@@ -56,11 +58,10 @@ def _flat(layers: tuple[Array, ...]) -> tuple[Array, Array]:
 def _run(
     steps: Array, lengths: Array, order: Array, dropout: float, seed: int,
     first: Array, rest: Array, d_last: Array,
-) -> tuple[Array, Array, Array]:  # fmt: skip
+) -> tuple[Array, Array]:  # fmt: skip
     """The outputs and, if the outputs' gradient `d_last` is given, the layers' gradients."""
     depth, units, (_, longest, features) = len(rest) + 1, len(first) // 4, steps.shape
     last = np.zeros((len(order), units), f32)
-    d_first, d_rest = np.zeros_like(first), np.zeros_like(rest)
     # What each layer's matrix multiplies, at each step. Step t writes its output into step t + 1.
     given = np.zeros((depth, longest + 1, max(features, units) + units + 1, LANES), f32)
     gates = np.empty((depth, longest, 4 * units, LANES), f32)
@@ -68,6 +69,8 @@ def _run(
     kept = np.ones((depth, longest, units * LANES), f32)
     d_output = np.empty((longest, units * LANES), f32)
     d_given, d_cell = np.empty_like(given[0, 0]), np.empty_like(cells[0, 0])
+    by_lane = np.zeros((LANES, _padded(given.shape[2])), f32)
+    d_layers = np.zeros((depth, 4 * units, by_lane.shape[1]), f32)
     given[0, :, features + units], given[1:, :, 2 * units] = 1, 1
 
     for start in range(0, len(order), LANES):
@@ -81,7 +84,7 @@ def _run(
         for layer in range(depth):
             matrix, width = (rest[layer - 1], units) if layer else (first, features)
             for t in range(length):
-                np.dot(matrix, given[layer, t, : width + units + 1], gates[layer, t])
+                multiply(matrix, given[layer, t, : width + units + 1], gates[layer, t], False)
                 output = given[layer, t + 1, width : width + units].ravel()
                 _step(gates[layer, t].ravel(), cells[layer, t], cells[layer, t + 1], output)
                 if layer + 1 < depth:
@@ -101,7 +104,7 @@ def _run(
                 d_output[lengths[jet] - 1, unit * LANES + lane] = d_last[jet, unit]
         for layer in range(depth - 1, -1, -1):
             matrix, width = (rest[layer - 1], units) if layer else (first, features)
-            d_matrix = d_rest[layer - 1] if layer else d_first
+            columns = _padded(width + units + 1)
             d_given[:], d_cell[:] = 0, 0
             d_later = d_given[width : width + units].ravel()
             for t in range(length - 1, -1, -1):
@@ -114,11 +117,26 @@ def _run(
                     d_later,
                     d_cell,
                 )
-                d_matrix += np.dot(d_gates, given[layer, t, : width + units + 1].T)
-                np.dot(matrix.T, d_gates, d_given[: width + units + 1])
+                _transpose(given[layer, t, : width + units + 1], by_lane)
+                multiply(d_gates, by_lane[:, :columns], d_layers[layer, :, :columns], True)
+                # Nothing comes before the first step.
+                wanted = width + units if t else width * (layer > 0)
+                multiply(matrix.T, d_gates, d_given[:wanted], False)
                 if layer:
                     np.multiply(d_given[:units].ravel(), kept[layer - 1, t], d_output[t])
-    return last, d_first, d_rest
+    return last, d_layers
+
+
+@_kernel
+def _padded(columns: int) -> int:
+    return -(-columns // COLUMNS) * COLUMNS
+
+
+@_kernel
+def _transpose(rows: Array, out: Array) -> None:
+    for lane in range(LANES):
+        for row in range(len(rows)):
+            out[lane, row] = rows[row, lane]
 
 
 @_kernel

@@ -1,6 +1,5 @@
 """Fitting one network, for one fold."""
 
-import copy
 import math
 from collections.abc import Callable
 from typing import Any
@@ -82,7 +81,7 @@ def fit(
         losses = loss_of(all_logits(network, validation, device), validation_label)
         history["validation"].append(float((validation_weight * losses).mean()))
         if history["validation"][-1] == min(history["validation"]):
-            best = copy.deepcopy(network.state_dict())
+            best = {name: tensor.clone() for name, tensor in network.state_dict().items()}
     network.load_state_dict(best)
     network.cpu().eval()
     return history

@@ -12,6 +12,7 @@ from jetquench.models.data import INPUTS, Jets
 from jetquench.models.export import export_onnx
 from jetquench.models.fused_lstm import last_output
 from jetquench.models.scaling import measure_scales
+from jetquench.models.small_product import COLUMNS, multiply
 from jetquench.models.training import fit, split
 
 LSTM = Lstm().completed(TABLE_3["reco"])
@@ -46,6 +47,19 @@ def test_the_fused_lstm_is_torchs_forward_and_backward(layers, units, lengths):
         for output in (fused, plain)
     ]
     torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
+
+
+@given(st.integers(1, 20), st.integers(1, 9), st.integers(1, 3), st.booleans())
+def test_the_small_product_is_numpys_and_stays_inside_its_output(rows, depth, tiles, add):
+    rng, columns = np.random.default_rng(rows), tiles * COLUMNS
+    left, right, whole = (
+        rng.normal(size=shape).astype(np.float32)
+        for shape in [(rows, depth), (depth, columns + 1), (rows + 1, columns + 1)]
+    )
+    expected = whole.copy()
+    expected[:-1, :-1] = left @ right[:, :-1] + add * whole[:-1, :-1]
+    multiply(left, right[:, :-1], whole[:-1, :-1], add)
+    np.testing.assert_allclose(whole, expected, atol=1e-5)
 
 
 def test_dropout_has_its_gradient_and_keeps_the_mean():

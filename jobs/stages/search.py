@@ -12,6 +12,10 @@ from .select import Sequences
 from .train import Searched, fitting
 
 
+def _cost(point: Mapping[str, float]) -> float:
+    return point["layers"] * point["fc1"] * point["epochs"]
+
+
 def search(analysis: Analysis, selected: Mapping[Level, Sequences]) -> Searched:
     settings = analysis.settings
     if not (settings.search.enabled and "lstm" in settings.models):
@@ -33,6 +37,8 @@ def search(analysis: Analysis, selected: Mapping[Level, Sequences]) -> Searched:
             for level, done in zip(trials, analysis.do(f"search for {span}", asking), strict=True)
             for offset, point in enumerate(done.result)
         ]
+        # So that no worker waits long for the last.
+        longest_first = sorted(points, key=lambda entry: -_cost(entry[2]))
         repeats = range(settings.search.repeats)
         tasks = [
             Task(
@@ -43,12 +49,13 @@ def search(analysis: Analysis, selected: Mapping[Level, Sequences]) -> Searched:
                 },
                 hints={"device": settings.training.device},
             )
-            for level, index, point in points
+            for level, index, point in longest_first
             for repeat in repeats
         ]  # fmt: skip
         finished = iter(analysis.do(f"search {span}", tasks))
-        for level, _, point in points:
-            losses = [next(finished).result for _ in repeats]
+        found = {entry[:2]: [next(finished).result for _ in repeats] for entry in longest_first}
+        for level, index, point in points:
+            losses = found[level, index]
             trials[level].append({"point": point, "losses": losses, "loss": fmean(losses)})
     return {
         level: {"trials": tried, "best": min(tried, key=lambda trial: trial["loss"])["point"]}
