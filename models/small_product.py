@@ -23,7 +23,7 @@ def multiply(left: Array, right: Array, out: Array, add: bool) -> None:
     must be contiguous, and a multiple of COLUMNS long."""
     for row in range(0, len(out), ROWS):
         for column in range(0, out.shape[1], COLUMNS):
-            _tile(left, right, out, add, row, column, len(out) - 1, len(right))
+            _tile(left, right, out, add, row, column, len(out) - 1, len(right))  # type: ignore[call-arg]
 
 
 @intrinsic
