@@ -8,7 +8,7 @@ import warnings
 
 import pytest
 import typer.main
-from helpers import DATA, ROOT, small_analysis
+from helpers import DATA, ROOT, cli, small_analysis
 
 from jetquench.core.config_file import parse_yaml, read_yaml
 from jetquench.core.settings import Settings
@@ -53,6 +53,31 @@ def test_commands_parse(line):
     while hasattr(command, "commands"):
         command = command.commands[words.pop(0)]
     assert command.make_context("jetquench", words).params
+
+
+def test_the_first_steps_run(tmp_path, scheduler):
+    def follow(block):
+        for line in block.splitlines():
+            _, command, *words = shlex.split(line, comments=True)
+            done = cli(
+                command, *words, *["--cluster", scheduler] * (command == "run"), cwd=tmp_path
+            )
+            assert done.returncode == 0, done.stderr
+        (tmp_path / "analysis.yaml").unlink()
+        return done
+
+    for name in ("vacuum", "medium", "background"):
+        (tmp_path / "data" / name).mkdir(parents=True)
+        shutil.copy(DATA / f"{name}.parquet", tmp_path / "data" / name)
+    shutil.copy(DATA / "jewel_medium.hepmc.xz", tmp_path / "medium.hepmc.gz")
+    manual, readme = (
+        next(block for block in blocks("sh", [ROOT / page]) if "jetquench init" in block)
+        for page in ("docs/data.md", "README.md")
+    )
+    assert re.search("report +done", follow(manual).stdout)
+    stages = {line.split(":")[0] for line in follow(readme).stderr.splitlines()}
+    assert "select" in stages
+    assert not stages & {"reconstruct", "train"}
 
 
 def test_links_lead_somewhere():
