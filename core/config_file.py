@@ -95,8 +95,9 @@ def expand(entries: Iterable[str], base: Path) -> list[str]:
 
 
 def _expand(entry: str, base: Path, follow_lists: bool) -> Iterator[str]:
+    as_typed = resolve(entry, base)
     for path in _matches(entry, base):
-        listed = _listed(path, named=path == resolve(entry, base)) if follow_lists else None
+        listed = _listed(path, named=path == as_typed) if follow_lists else None
         if listed is None:
             yield path
             continue

@@ -121,10 +121,7 @@ def _predict(
     analysis = analysis.within("", samples=samples, embedding=embedding, levels=wanted)
     simulated = simulate(analysis, sources, library, (provenance["delphes"] or {}).get("card"))
     at = simulated.levels[-1]
-    files = simulated.files
-    if embedding != "before_detector":  # There, only gen tells the signal's jets from the rest.
-        files = [replace(file, levels=[at]) for file in files]
-    chunks = reconstruct(analysis, replace(simulated, files=files, levels=[at]))
+    chunks = reconstruct(analysis, replace(simulated, levels=[at]), match=False)
     correction = run / "calibration/jet_energy_scale.json"
     selected = select(analysis, chunks, _stored(correction) if correction.exists() else None)
     if not selected[at].reported:

@@ -18,15 +18,7 @@ from ..core.formats import opened
 from ..core.kinematics import Array
 from ..core.lists import Lists
 from ..core.physics import Collections, Level
-from ..core.schema import (
-    FINAL,
-    HOLE,
-    MAX_PARTICLES,
-    PARTICLE_TYPES,
-    THERMAL,
-    VERSIONS,
-    check_version,
-)
+from ..core.schema import MAX_PARTICLES, PARTICLE_TYPES, THERMAL, VERSIONS, check_version
 from .events import (
     BATCH_PARTICLES,
     Events,
@@ -103,9 +95,8 @@ def _read_rows(
     else:
         dummy = layout.is_dummy(listed)
         shows_recoils = bool(dummy.any())
-        thermal = (listed["status"] == THERMAL) & listed.repeat(listed.sum(dummy) > 0)
-        thermal |= listed["status"] == HOLE
-        particles = final_state(listed, (listed["status"] == FINAL) & ~dummy, thermal)
+        centres = (listed["status"] == THERMAL) & listed.repeat(listed.sum(dummy) > 0)
+        particles = final_state(listed, listed["status"], dummy, centres)
     number, weight, identity = layout.read_header(branch, names, rows)
     weight = checked_weights(weight, path, rows.start)
     events = Events(number, weight, checked(particles, path, rows.start), shows_recoils)

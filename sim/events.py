@@ -10,7 +10,7 @@ import numpy as np
 from ..core.errors import BrokenFile
 from ..core.kinematics import BEAM_ETA, Array
 from ..core.lists import Lists, records
-from ..core.schema import FINAL, MAX_PARTICLES, MAX_PT, PARTICLE_TYPES, THERMAL
+from ..core.schema import FINAL, HOLE, MAX_PARTICLES, MAX_PT, PARTICLE_TYPES, THERMAL
 
 BATCH_PARTICLES = 500_000
 
@@ -65,10 +65,17 @@ def in_blocks(batches: Iterable[Events], max_events: int, max_particles: int) ->
         yield Events.join(waiting)
 
 
-def final_state(listed: Lists, final: Array, thermal: Array) -> Lists:
-    """Those two kinds of rows alone, under jetquench's statuses."""
-    status = np.where(thermal, np.int8(THERMAL), np.int8(FINAL))
-    return listed.replace(status=status).filter(final | thermal)
+def final_state(
+    listed: Lists, status: Array, dummy: Array, centres: Array | bool, recoils: Array | bool = False
+) -> Lists:
+    """The particles and thermal momenta alone, under jetquench's statuses.
+
+    Status 1 and holes mean the same everywhere. Each format knows JEWEL's scattering `centres` and
+    `recoils` in its own way.
+    """
+    final, thermal = ((status == FINAL) | recoils) & ~dummy, (status == HOLE) | centres
+    ours = np.where(thermal, np.int8(THERMAL), np.int8(FINAL))
+    return listed.replace(status=ours).filter(final | thermal)
 
 
 def too_many_particles(place: str) -> BrokenFile:

@@ -14,7 +14,7 @@ from ..core.errors import BrokenFile, InputError
 from ..core.formats import opened
 from ..core.kinematics import Array, to_polar
 from ..core.lists import Lists
-from ..core.schema import HOLE, MAX_PARTICLES
+from ..core.schema import MAX_PARTICLES
 from .events import Events, checked, final_state
 from .hepmc_lines import OUTSIDE, Mark, scan
 
@@ -104,10 +104,10 @@ class _Reader:
                 elif mark.particles:
                     raise self.error(mark.line, "the particles above this line belong to no event")
                 event = None
+            if content[:1] == b"H" and b"\r" in content.rstrip():
+                raise self.error(mark.line, "its lines end with CR alone; save it with LF or CRLF")
             try:
                 event = self.read_line(content, mark, event)
-            except InputError:
-                raise
             except (ValueError, IndexError, KeyError):
                 raise self.error(mark.line, f"cut short or damaged: {_shown(content)}") from None
         return headers
@@ -120,8 +120,6 @@ class _Reader:
             return event
         words = content[1:].split()
         if key == b"H":
-            if b"\r" in content.rstrip():
-                raise self.error(mark.line, "its lines end with CR alone; save it with LF or CRLF")
             self.names_line, self.weight_index = b"", None
         elif key == b"E":
             number = int(words[0])
@@ -197,7 +195,8 @@ class _Reader:
         with np.errstate(over="ignore", invalid="ignore"):  # `checked` refuses what overflows.
             listed = listed.replace(**to_polar(px, py, pz), mass=np.maximum(mass, 0), pdg_id=pdg_id)
 
-        final, thermal, dummy = status == 1, status == HOLE, is_dummy(listed)
+        dummy = is_dummy(listed)
+        centre = recoil = np.zeros(len(status), bool)
         shows_recoils = bool(dummy.any()) or any(event.gains_energy for event in headers)
         if shows_recoils or any(event.from_jewel for event in headers):
             # Status 3 and 4 mean thermal momenta and recoils in JEWEL alone. Its beams have no pT.
@@ -206,12 +205,12 @@ class _Reader:
             centre, recoil = jewel & (status == 3), jewel & (status == 4) & (listed["pt"] > 0)
             if (spacelike := centre & (mass < -ROUNDING)).any():
                 raise self.error(headers[listed.parents[spacelike.argmax()]].line, TRANSFERS)
-            final, thermal = (final | recoil) & ~dummy, thermal | centre
             shows_recoils |= bool(recoil.any())
+        particles = final_state(listed, status, dummy, centre, recoil)
         return Events(
             np.array([event.number for event in headers], np.int64),
             np.array([event.weight for event in headers], np.float64),
-            checked(final_state(listed, final, thermal), self.path, self.events_read),
+            checked(particles, self.path, self.events_read),
             shows_recoils,
         )
 

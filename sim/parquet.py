@@ -13,7 +13,7 @@ from ..core.errors import BrokenFile, InputError
 from ..core.formats import opened
 from ..core.kinematics import Array
 from ..core.lists import Lists
-from ..core.schema import FINAL, HOLE, MAX_PARTICLES, PARTICLE_TYPES, THERMAL, check_version
+from ..core.schema import FINAL, MAX_PARTICLES, PARTICLE_TYPES, THERMAL, check_version
 from ..core.tables import stamped, table_writer
 from .events import (
     BATCH_PARTICLES,
@@ -115,8 +115,8 @@ def _to_events(table: pa.Table, path: str, first_row: int, weight_name: str) -> 
     listed = listed.replace(**{n: numeric(n, columns[n].flatten(), parents) for n in lengths})
 
     status = listed.columns.get("status", np.full(len(parents), FINAL))
-    thermal, dummy = (status == THERMAL) | (status == HOLE), is_dummy(listed)
-    particles = checked(final_state(listed, (status == FINAL) & ~dummy, thermal), path, first_row)
+    dummy = is_dummy(listed)
+    particles = checked(final_state(listed, status, dummy, status == THERMAL), path, first_row)
     number, weight = (
         numeric(name, columns[name], rows) if name in columns else default
         for name, default in [("event", first_row + rows), (weight_name, np.ones(len(rows)))]

@@ -24,7 +24,12 @@ class Chunk:
     matched: bool  # To jets of generator particles.
 
 
-def reconstruct(analysis: Analysis, simulated: Simulated, track_loss: float = 0.0) -> list[Chunk]:
+def reconstruct(
+    analysis: Analysis, simulated: Simulated, track_loss: float = 0.0, match: bool = True
+) -> list[Chunk]:
+    """With `match`, gen jets are made as the reco jets' reference, even if not asked for."""
+    # Where the detector saw the background, only gen tells the signal's jets from the rest.
+    needs_gen = match or analysis.settings.embedding_mode == "before_detector"
     planned = []
     for sample in sorted(analysis.settings.samples):
         files = [file for file in simulated.files if file.source.sample == sample]
@@ -36,8 +41,7 @@ def reconstruct(analysis: Analysis, simulated: Simulated, track_loss: float = 0.
             analysis.runner.note(
                 f"sample '{sample}' is left out at {level}: its files lack that level"
             )
-        # The gen jets are the reco jets' reference, even where they are not asked for.
-        made = available if "reco" in levels else levels
+        made = available if needs_gen and "reco" in levels else levels
         for file in files if levels else ():
             replicas = replicas_of(analysis, sample) if file.replica is None else [file.replica]
             for replica in replicas:
