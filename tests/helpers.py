@@ -103,3 +103,25 @@ def executable(path, text):
     path.write_text(text)
     path.chmod(0o755)
     return path
+
+
+def particle(pt, eta=0.0, phi=0.0, pdg_id=211):
+    return {"pt": float(pt), "eta": float(eta), "phi": float(phi), "mass": 0.0, "pdg_id": pdg_id}
+
+
+def even_background(rho, max_eta=3.0):
+    """A particle at the centre of each of the tiles whose median gives rho."""
+    rows, columns = round(4 * max_eta), 13
+    height, width = 2 * max_eta / rows, 2 * np.pi / columns
+    return [
+        particle(rho * height * width, (row + 0.5) * height - max_eta, (column + 0.5) * width)
+        for row in range(rows)
+        for column in range(columns)
+    ]
+
+
+def write_events(path, events, **columns):
+    """Particle parquet, from a list of `particle`s for each event."""
+    lists = {name: [[p[name] for p in event] for event in events] for name in particle(0)}
+    pq.write_table(pa.table(lists | columns), path)
+    return path

@@ -1,5 +1,8 @@
+import awkward as ak
 import numpy as np
 import pytest
+import uproot
+from helpers import rows, small_analysis
 
 from jetquench.processors import calibration
 
@@ -28,3 +31,54 @@ def test_the_response_closes_on_other_jets(versus):
 
 def test_too_few_jets_give_no_correction():
     assert calibration.derive_correction(toy(0, 10)) is None
+
+
+def write_known_response(path, truth_pt):
+    """A jet of truth pT T has 0.8 T above the generator level's pT cut, and 0.6 T in the tracker."""
+
+    def collection(**leaves):
+        return ak.zip({leaf: np.array(values, float).T.tolist() for leaf, values in leaves.items()})
+
+    zero = np.zeros_like(truth_pt)
+    collections = {
+        "Particle": collection(
+            PT=[zero + 250, 0.8 * truth_pt, *[0.05 * truth_pt] * 4],
+            Eta=[zero] * 6,
+            Phi=[zero + np.pi, *[zero] * 5],
+            Mass=[zero] * 6,
+            PID=[zero + 22, *[zero + 211] * 5],
+            Status=[zero + 1] * 6,
+        ),
+        "EFlowTrack": collection(PT=[0.6 * truth_pt], Eta=[zero], Phi=[zero]),
+        "EFlowPhoton": collection(ET=[zero + 250], Eta=[zero], Phi=[zero + np.pi]),
+        "EFlowNeutralHadron": collection(ET=[zero + 1], Eta=[zero + 2], Phi=[zero + 1]),
+    }
+    for leaf in ("PID", "Status"):
+        collections["Particle"][leaf] = ak.values_astype(collections["Particle"][leaf], np.int32)
+    with uproot.recreate(path) as file:
+        tree = file.mktree(
+            "Delphes",
+            {name: array.type.content for name, array in collections.items()},
+            counter_name=lambda name: f"{name}_size",
+            field_name=lambda name, leaf: f"{name}/{name}.{leaf}",
+        )
+        tree.extend(collections)
+
+
+@pytest.mark.parametrize(
+    ("reference", "factor"), [("gen", 0.8 / 0.6), ("truth", 1 / 0.6), ("none", 1)]
+)
+def test_each_reference_gives_its_own_scale_and_the_cuts_follow(tmp_path, run, reference, factor):
+    truth_pt = np.linspace(100, 400, 301) + 0.3
+    write_known_response(tmp_path / "own.root", truth_pt)
+    config = small_analysis(
+        tmp_path,
+        samples={"own": {"label": 0, "files": "own.root"}},
+        levels="reco",
+        background={"min_pt": 30},
+        calibration={"reference": reference},
+    )
+    jets = rows(run(config, until="select").output / "sequences").sort_by("event")
+    np.testing.assert_allclose(jets["raw_pt"], 0.6 * truth_pt, rtol=1e-6)
+    np.testing.assert_allclose(jets["pt"], factor * 0.6 * truth_pt, rtol=1e-4)
+    assert jets["classification"].to_pylist() == (factor * 0.6 * truth_pt > 100).tolist()
