@@ -10,12 +10,12 @@ from measure import of_call, of_command, on_cores, row
 from reference import run_cpp
 
 from jetquench.core.generators import Angantyr
-from jetquench.core.kinematics import to_cartesian
+from jetquench.core.kinematics import Momenta
 from jetquench.processors import find_jets, soft_drop, splittings, subtract_background
-from jetquench.sim import angantyr, inspect_file, read_events, subtract_thermal
-from jetquench.sim.hepmc_writer import write_hepmc
-from jetquench.sim.parquet import write_parquet
-from jetquench.sim.reading import stream_events
+from jetquench.sim import inspect_file, read_events, subtract_thermal
+from jetquench.sim.generators import angantyr
+from jetquench.sim.readers.formats import reader_for
+from jetquench.sim.writers import write_hepmc, write_parquet
 
 OTHER_SETTINGS = [
     {"alpha": 0},
@@ -92,7 +92,7 @@ def with_history(events, path, format):
     """As generators write them: through the HepMC library, with a vertex for every decay."""
     with pyhepmc.open(path, "w", format=format) as file:
         for index in range(len(events)):
-            momenta = to_cartesian(*events[index : index + 1].particles.momenta()).T
+            momenta = Momenta.of(events[index : index + 1].particles).cartesian().T
             event, root = pyhepmc.GenEvent(), pyhepmc.GenVertex()
             root.add_particle_in(pyhepmc.GenParticle((0, 0, 2510, 2510), 2212, 4))
             event.add_vertex(root)
@@ -107,8 +107,8 @@ def with_history(events, path, format):
 
 
 def readers(files, work):
-    events = next(stream_events(str(files["medium"][0])))
-    write_hepmc(work / "final state", [events] * (1 + 1_000_000 // events.particles.offsets[-1]))
+    events = next(reader_for(files["medium"][0]).batches())
+    write_hepmc(work / "final state", [events] * (1 + 1_000_000 // ak.count(events.particles.pt)))
     for name, count in {"1 event": 1, "5 events": 5, "HepMC2": 400, "HepMC3": 400}.items():
         with_history(events[:count], work / name, "hepmc2" if name == "HepMC2" else "hepmc3")
     inputs = {

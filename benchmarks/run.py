@@ -23,9 +23,11 @@ PARTS = {
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument(
-    "--data", type=Path, default=Path(__file__).parents[1] / "tests/data",
+    "--data",
+    type=Path,
+    default=Path(__file__).parents[1] / "tests/data",
     help="holds vacuum*, medium* and background* parquet; by default the tests' few events",
-)  # fmt: skip
+)
 parser.add_argument(
     "--only", nargs="+", choices=PARTS, default=PARTS, help="epoch and search need run"
 )

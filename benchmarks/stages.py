@@ -5,20 +5,17 @@ import shutil
 import sys
 from pathlib import Path
 
-import numpy as np
+import awkward as ak
 from functions import uncut_background
 from helpers import DATA, JETQUENCH
 from measure import Cost, of_command, on_cores, row
 from reference import run_cpp
 
-from jetquench.core.delphes_layout import flow_with_kinds, visible
-from jetquench.core.physics import Collections
+from jetquench.core.events import visible
 from jetquench.processors import Background
-from jetquench.sim import inspect_file
+from jetquench.sim import inspect_file, read_events
 from jetquench.sim.delphes import primer
-from jetquench.sim.delphes_files import stream_delphes
-from jetquench.sim.events import Events
-from jetquench.sim.hepmc_writer import write_hepmc
+from jetquench.sim.writers import write_hepmc
 
 CPP_EVENTS = 50  # Of each sample, at each level. All of them would take the C++ half an hour.
 
@@ -80,7 +77,7 @@ def heavy_stages(files, work):
     run = analysis(folder := work / "heavy", {name: paths[:2] for name, paths in files.items()})
 
     def until(stage, workers, *changes):
-        shutil.rmtree(folder / "out/jets", ignore_errors=True)
+        shutil.rmtree(folder / "out/.jetquench/receipts/ReconstructChunk", ignore_errors=True)
         options = [word for change in changes for word in ("--set", change)]
         return run("--until", stage, "--workers", workers, *options)
 
@@ -112,8 +109,9 @@ def heavy_stages(files, work):
 def stock_delphes(folder):
     """On the particles that `simulate` gave it, written out beforehand. Unprimed, it crashes."""
     files = sorted(folder.glob("out/delphes/**/*.root"))
-    batches = [b.events for file in files for b in stream_delphes(str(file), Collections())]
-    first = Events(np.zeros(1, int), np.ones(1), primer(Events.join(batches).particles))
+    batches = list(map(read_events, files))
+    muons = primer(ak.concatenate([events.particles for events in batches]))
+    first = ak.Array({"event": [0], "weight": [1.0], "particles": muons})
     write_hepmc(folder / "events.hepmc", [first, *batches])
     card = Path(shutil.which("DelphesHepMC3")).resolve().parents[1] / "cards/delphes_card_CMS.tcl"
     return of_command("DelphesHepMC3", card, "stock.root", "events.hepmc", cwd=folder).seconds
@@ -123,18 +121,13 @@ def cpp_per_event(folder, radius=0.4, min_pt=0.55, embedded=True):
     """Both levels, without reading or writing."""
     background, seconds = Background(folder / "out/background"), []
     for sample in ("vacuum", "medium"):
-        batch = next(
-            stream_delphes(str(next(folder.glob(f"out/delphes/samples/{sample}/*"))), Collections())
-        )
-        gen = visible(batch.events.particles)
-        for level, signal in {
-            "gen": gen.filter(gen["pt"] >= min_pt),
-            "reco": flow_with_kinds(batch.flow),
-        }.items():
-            signal = signal.only("pt", "eta", "phi").slice(slice(CPP_EVENTS))
+        events = read_events(next(folder.glob(f"out/delphes/samples/{sample}/*")))[:CPP_EVENTS]
+        gen = visible(events, "gen")
+        for level, signal in {"gen": gen[gen.pt >= min_pt], "reco": events.candidates}.items():
+            signal = signal[["pt", "eta", "phi"]]
             if embedded:
-                signal = background.overlay(signal, batch.identity[:CPP_EVENTS], level)
-            massless = signal.replace(mass=np.zeros(signal.offsets[-1])).to_awkward()
+                signal = background.overlay(signal, events.event_id.to_numpy(), level)
+            massless = ak.with_field(signal, 0.0, "mass")
             cpp = run_cpp(massless, radius=radius)[1]
             seconds.append(sum(value for name, value in cpp.items() if name.endswith("_s")))
     return sum(seconds) / (2 * CPP_EVENTS)

@@ -10,22 +10,22 @@ from helpers import JETQUENCH
 from measure import Cost, of_call, of_command, on_cores, row
 
 from jetquench.core.learning import PAPER_JETS, TABLE_3, Lstm
-from jetquench.models.data import Jets
+from jetquench.models.data import JetDataset
 from jetquench.models.lstm import LstmNetwork
 from jetquench.models.training import fit, split
 
 EPOCHS = 5
 
 
-def plain_seconds(design, jets, steps, epochs):
+def plain_seconds(settings, jets, steps, epochs):
     """The textbook loop, on tensors that were padded beforehand, with no validation."""
-    network = LstmNetwork(design)
+    network = LstmNetwork(settings)
     network.fused = False
     sequence, label = (
         jets.batch(np.arange(len(jets)))["sequence"],
         torch.tensor(jets["label"]).float(),
     )
-    optimiser = torch.optim.Adam(network.parameters(), design.learning_rate)
+    optimiser = torch.optim.Adam(network.parameters(), settings.learning_rate)
     start = time.perf_counter()
     for _ in range(epochs):
         for rows in torch.randperm(len(jets)).tensor_split(steps):
@@ -37,17 +37,19 @@ def plain_seconds(design, jets, steps, epochs):
 
 def exported(work):
     folder = work / "whole/out/sequences/gen"
-    return folder, *split(Jets.read(sorted(folder.iterdir()), ["sequence"], "learning"), 0, 0.1, 0)
+    return folder, *split(
+        JetDataset.read(sorted(folder.iterdir()), ["sequence"], "learning"), 0, 0.1, 0
+    )
 
 
 def epoch(files, work):
     _, training, validation = exported(work)
     jets = training.take(np.random.default_rng(0).integers(len(training), size=PAPER_JETS))
-    design = Lstm(preset="paper", epochs=EPOCHS).completed(TABLE_3["gen"])
+    settings = Lstm(preset="paper", epochs=EPOCHS).completed(TABLE_3["gen"])
     torch.set_num_threads(1)
     with on_cores(1):
-        cost = of_call(lambda: fit(LstmNetwork(design), design, jets, validation))
-        peer = plain_seconds(design, jets, math.ceil(PAPER_JETS / design.batch_size), EPOCHS)
+        cost = of_call(lambda: fit(LstmNetwork(settings), settings, jets, validation))
+        peer = plain_seconds(settings, jets, math.ceil(PAPER_JETS / settings.batch_size), EPOCHS)
     row(
         "An epoch of Table 3's LSTM",
         "62,000 jets, 1 core",
@@ -67,10 +69,10 @@ def search(files, work):
         torch.set_num_threads(2)
         seconds = []
         for trial in trials:  # One epoch at every point, scaled to its epochs and trainings.
-            design = Lstm().completed(trial["point"])
-            steps = math.ceil(PAPER_JETS / design.batch_size)
+            settings = Lstm().completed(trial["point"])
+            steps = math.ceil(PAPER_JETS / settings.batch_size)
             seconds.append(
-                plain_seconds(design, training, steps, 1) * design.epochs * len(trial["losses"])
+                plain_seconds(settings, training, steps, 1) * settings.epochs * len(trial["losses"])
             )
     row(
         "The search, and the final training",

@@ -11,7 +11,7 @@ from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.constructor import SafeConstructor
 
 from .errors import InputError
-from .formats import file_system, is_url
+from .input_files import file_system, is_url
 
 MAX_YAML_BYTES = 4 << 20
 LIST_SUFFIXES = (".txt", ".list", ".lst")
@@ -29,7 +29,7 @@ class _TextKeys(SafeConstructor):
 
 
 def parse_yaml(text: bytes | str, where: object) -> Any:
-    """YAML 1.2, in which 1e-3 is a number and a repeated key is an error."""
+    """Parse YAML 1.2, in which 1e-3 is a number and a repeated key is an error."""
     yaml = YAML(typ="safe", pure=True)
     yaml.Constructor = _TextKeys
     try:
@@ -80,7 +80,7 @@ def _assignment(option: str) -> tuple[str, Any]:
 
 
 def resolve(path: str, base: Path) -> str:
-    """An absolute path or a URL, with ~ and environment variables filled in."""
+    """Return an absolute path or a URL, with ~ and environment variables filled in."""
     if not is_url(path) and os.path.lexists(base / path):
         return os.path.abspath(base / path)  # noqa: PTH100 (a link keeps its own name)
     path = os.path.expanduser(os.path.expandvars(path))  # noqa: PTH111 (leaves an unknown ~name)
@@ -90,7 +90,7 @@ def resolve(path: str, base: Path) -> str:
 
 
 def expand(entries: Iterable[str], base: Path) -> list[str]:
-    """The files that these paths, patterns, URLs and lists name: sorted, each once."""
+    """List the files that these paths, patterns, URLs and lists name, sorted and each once."""
     return sorted({path for entry in entries for path in _expand(entry, base, follow_lists=True)})
 
 
@@ -137,7 +137,7 @@ def _matches(entry: str, base: Path) -> list[str]:
 
 
 def _listed(path: str, named: bool) -> list[tuple[int, str]] | None:
-    """The entries of a text file that lists inputs, or None for any other file."""
+    """Return the numbered entries of a text file that lists inputs, or None for any other file."""
     has_suffix = path.lower().endswith(LIST_SUFFIXES)
     if is_url(path) or not (has_suffix or named) or not os.access(path, os.R_OK):
         return None

@@ -1,100 +1,128 @@
-"""The one table of Delphes branch names, for every reader and writer."""
+"""The one table of Delphes branch names, and how those branches make the event record."""
 
-import functools
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Self
 
 import awkward as ak
 import numpy as np
 
-from .kinematics import Array
-from .lists import Lists
+from .arrays import Array, flat, jagged, offsets_of, records
+from .events import is_dummy
+from .identity import identify
 from .physics import Collections, Level
-from .schema import CHARGED, FINAL, NEUTRAL_HADRON, PHOTON
+from .schema import CHARGED, FINAL, HOLE, NEUTRAL_HADRON, PHOTON, THERMAL
 
 TREE = "Delphes"
+VERSION_KEY = "jetquench_format_version"
 NUMBER, WEIGHT = "Event/Event.Number", "Event/Event.Weight"
-IDENTITY = "Event/Event.Identity"  # Only in files that `simulate` wrote.
-NEUTRINOS = (12, 14, 16)
+# Only the files that `simulate` writes have these.
+IDENTITY, OWN_COLUMN = "Event/Event.Identity", "Event/Event.Own_"
 
-_TOWER = {"pt": "ET", "eta": "Eta", "phi": "Phi"}
-_TRACK = _TOWER | {"pt": "PT"}
-_LEAVES = {
-    "particles": _TRACK | {"mass": "Mass", "pdg_id": "PID", "status": "Status"},
-    "tracks": _TRACK,
-    "photons": _TOWER,
-    "neutral_hadrons": _TOWER,
+TOWER = {"pt": "ET", "eta": "Eta", "phi": "Phi"}
+TRACK = TOWER | {"pt": "PT"}
+LEAVES = {
+    "particles": TRACK | {"mass": "Mass", "pdg_id": "PID", "status": "Status"},
+    "tracks": TRACK,
+    "photons": TOWER,
+    "neutral_hadrons": TOWER,
 }
 FLOW_KINDS = {"tracks": CHARGED, "photons": PHOTON, "neutral_hadrons": NEUTRAL_HADRON}
 
 
-def branches(collections: Collections, role: str) -> dict[str, str]:
-    """Column name to branch name, for one of `Collections`' fields."""
+def branch_name(collections: Collections, role: str, leaf: str) -> str:
+    """`role` is one of the fields of `Collections`, such as "tracks"."""
     name = getattr(collections, role)
-    return {column: f"{name}/{name}.{leaf}" for column, leaf in _LEAVES[role].items()}
+    return f"{name}/{name}.{leaf}"
 
 
 def levels_in(names: Collection[str], collections: Collections) -> list[Level]:
+    """List the levels for which a tree with these branches has all that is needed."""
+
     def has(role: str) -> bool:
-        return all(branch in names for branch in branches(collections, role).values())
+        return all(branch_name(collections, role, leaf) in names for leaf in LEAVES[role].values())
 
     needs: dict[Level, Collection[str]] = {"gen": ["particles"], "reco": FLOW_KINDS}
     return [level for level, roles in needs.items() if all(map(has, roles))]
 
 
-def read_collection(
-    branch: Callable[[str], ak.Array], collections: Collections, role: str
-) -> Lists:
-    arrays = {column: branch(name) for column, name in branches(collections, role).items()}
-    columns = {column: ak.to_numpy(ak.flatten(array)) for column, array in arrays.items()}
-    return Lists.from_counts(ak.to_numpy(ak.num(arrays["pt"])), columns)
+@dataclass
+class DelphesBranches:
+    """Some rows of a Delphes tree, from uproot or from NanoEvents."""
 
+    read: Callable[[str], ak.Array]
+    names: Collection[str]
+    rows: range
+    collections: Collections
+    has_dummies: bool = False  # It is known once the events are read.
 
-def read_header(
-    branch: Callable[[str], ak.Array], names: Collection[str], rows: range
-) -> tuple[Array, Array, Array | None]:
-    """Each event's number, weight and, if the file has it, identity."""
+    @classmethod
+    def of_nanoevents(cls, events: ak.Array, collections: Collections) -> Self:
+        """`BaseSchema` keeps the branches' names, and `DelphesSchema` groups them."""
+        grouped = {
+            f"{name}/{name}.{leaf}": (name, leaf)
+            for name in ["Event", *dict(collections).values()]
+            if name in events.fields
+            for leaf in events[name].fields
+        }
 
-    def first(name: str) -> Array | None:
-        if name not in names:
+        def read(name: str) -> ak.Array:
+            return ak.without_parameters(ak.materialize(events[grouped.get(name, name)]))
+
+        start = events.metadata.get("entrystart", 0)
+        rows = range(start, start + len(events))
+        return cls(read, [*grouped, *events.fields], rows, collections)
+
+    def to_events(self) -> ak.Array:
+        levels, lists = levels_in(self.names, self.collections), {}
+        if "gen" in levels:
+            lists["particles"] = self._particles()
+        if "reco" in levels:
+            lists["candidates"] = ak.concatenate(list(map(self._candidates, FLOW_KINDS)), axis=1)
+        number, weight, identity = map(self._per_event, (NUMBER, WEIGHT, IDENTITY))
+        if identity is None:
+            content = next(iter(lists.values()))
+            identity = identify(offsets_of(content), {n: flat(content[n]) for n in content.fields})
+        header = {
+            "event": np.array(self.rows if number is None else number, np.int64),
+            "weight": np.ones(len(self.rows)) if weight is None else weight.astype(np.float64),
+            "event_id": identity,
+        }
+        own = [name for name in self.names if name.startswith(OWN_COLUMN)]
+        columns = {name.removeprefix(OWN_COLUMN): self._per_event(name) for name in own}
+        return records(header | columns | {name: ak.to_packed(v) for name, v in lists.items()})
+
+    def _per_event(self, name: str) -> Array | None:
+        if name not in self.names:
             return None
-        values = branch(name)
+        values = self.read(name)
+        if values.ndim == 1:
+            return ak.to_numpy(values)
         return ak.to_numpy(values[:, 0]) if ak.all(ak.num(values) > 0) else None
 
-    number, weight = first(NUMBER), first(WEIGHT)
-    return (
-        np.arange(rows.start, rows.stop) if number is None else number.astype(np.int64),
-        np.ones(len(rows)) if weight is None else weight.astype(np.float64),
-        first(IDENTITY),
-    )
+    def _columns(self, role: str) -> tuple[Array, dict[str, Array]]:
+        """Return one collection's offsets and its flat columns."""
+        lists = {
+            column: self.read(branch_name(self.collections, role, leaf))
+            for column, leaf in LEAVES[role].items()
+        }
+        return offsets_of(lists["pt"]), {column: flat(values) for column, values in lists.items()}
 
+    def _particles(self) -> ak.Array:
+        offsets, columns = self._columns("particles")
+        status, dummy = columns["status"], is_dummy(columns)
+        thermal = status == HOLE
+        if dummy.any():  # Status 3 is a thermal momentum in JEWEL alone, which its dummies betray.
+            self.has_dummies = True
+            from_jewel = ak.to_numpy(ak.any(jagged(offsets, dummy), axis=1))
+            thermal |= (status == THERMAL) & from_jewel.repeat(np.diff(offsets))
+        columns["status"] = np.where(thermal, np.int8(THERMAL), np.int8(FINAL))
+        return jagged(offsets, columns)[jagged(offsets, ((status == FINAL) & ~dummy) | thermal)]
 
-def is_dummy(particles: Lists) -> Array:
-    """JEWEL marks each thermal momentum's direction with a pi0 of 1 keV."""
-    pt = particles["pt"]
-    return (particles["pdg_id"] == 111) & (pt > 0) & (pt < 2e-6) & (particles["mass"] < 1e-3)
-
-
-def visible(listed: Lists) -> Lists:
-    """The final state that a detector could see, with each particle's `kind`."""
-    seen = ~np.isin(np.abs(listed["pdg_id"]), NEUTRINOS) & ~is_dummy(listed)
-    particles = listed.filter((listed["status"] == FINAL) & seen & (listed["pt"] > 0))
-    return particles.replace(kind=kinds_of(particles["pdg_id"]))
-
-
-def flow_with_kinds(flow: Mapping[str, Lists]) -> Lists:
-    """The three particle-flow collections as one."""
-    kinds = {role: np.full(flow[role].offsets[-1], k, np.int8) for role, k in FLOW_KINDS.items()}
-    return Lists.merge([flow[role].replace(kind=kind) for role, kind in kinds.items()])
-
-
-def kinds_of(pdg_id: Array) -> Array:
-    codes = np.unique(pdg_id)
-    return np.array([_kind(code) for code in codes.tolist()], np.int8)[codes.searchsorted(pdg_id)]
-
-
-@functools.cache
-def _kind(pdg_id: int) -> int:
-    from particle.pdgid import three_charge
-
-    # A pi0 that was left whole stands for its two photons.
-    return PHOTON if pdg_id in (22, 111) else CHARGED if three_charge(pdg_id) else NEUTRAL_HADRON
+    def _candidates(self, role: str) -> ak.Array:
+        offsets, columns = self._columns(role)
+        columns["kind"] = np.full(offsets[-1], FLOW_KINDS[role], np.int8)
+        columns["pdg_id"] = np.full(offsets[-1], 22 if role == "photons" else 0, np.int32)
+        if (identified := branch_name(self.collections, role, "PID")) in self.names:
+            columns["pdg_id"] = flat(self.read(identified)).astype(np.int32)
+        return jagged(offsets, columns)

@@ -16,7 +16,7 @@ from .schema import VERSIONS, check_version
 
 
 def digest(value: Any) -> str:
-    """A hash of anything that JSON can hold."""
+    """Hash anything that JSON can hold."""
     return xxhash.xxh3_128_hexdigest(json.dumps(value, sort_keys=True).encode())[:24]
 
 
@@ -26,23 +26,23 @@ def file_digest(path: Path) -> str:
 
 
 def stamp(path: Path) -> list[int]:
-    """Changes whenever the file is written to: unlike mtime, ctime cannot be set back."""
+    """Return numbers that change whenever the file does. Unlike mtime, ctime cannot be set back."""
     status = path.stat()
     return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
 
 
 def seed_from(*parts: Any) -> int:
-    """A seed that Delphes, Pythia and torch all take: not 0, which means "use the clock"."""
+    """Derive a seed that Delphes, Pythia and torch all take. It is never 0, or 'the clock'."""
     return 1 + int(digest(parts), 16) % 899_999_999
 
 
 def path_name(name: str) -> str:
-    """A user's name as one part of a path. Different names stay different."""
+    """Make a user's name safe as one part of a path. Different names stay different."""
     return re.sub(r'^\.|[\x00-\x1f/\\%:*?"<>|]', lambda found: f"%{ord(found[0]):02X}", name)
 
 
-def fresh(path: Path) -> Path:
-    """`path`, with its folder made."""
+def with_folder(path: Path) -> Path:
+    """Make the folder that `path` lies in, and return `path`."""
     path.parent.mkdir(parents=True, exist_ok=True)
     return path
 
@@ -50,7 +50,7 @@ def fresh(path: Path) -> Path:
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Give a temporary path to write, which replaces `path` only if all goes well."""
-    temporary = fresh(path).with_name(f"{path.name}.{uuid.uuid4().hex[:8]}.tmp")
+    temporary = with_folder(path).with_name(f"{path.name}.{uuid.uuid4().hex[:8]}.tmp")
     try:
         yield temporary
         temporary.replace(path)
@@ -66,6 +66,7 @@ def write_json(path: Path, kind: str, content: dict[str, Any], indent: int | Non
 
 
 def read_json(path: Path, kind: str) -> dict[str, Any]:
+    """Read what `write_json` wrote. Its `format_version` is checked, and left out."""
     try:
         content = json.loads(path.read_bytes())
         version = int(content.pop("format_version"))

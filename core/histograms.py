@@ -8,21 +8,22 @@ import hist
 import numpy as np
 import uhi.io.json
 
-from .files import fresh, path_name
-from .kinematics import Array
+from .arrays import Array
+from .files import digest, path_name, with_folder
 from .schema import VERSIONS, check_version
 
 Histograms = dict[str, hist.Hist]
-CLASSES = 5  # Of quenching, equally full in the medium sample.
-CLASS_NAMES = [f"Q{100 * k // CLASSES}-{100 * (k + 1) // CLASSES}" for k in range(CLASSES)]
 VERSION_KEY = "jetquench_format_version"
 
 
 def write_histograms(stem: Path, histograms: Mapping[str, hist.Hist], root: bool = True) -> None:
-    """The JSON maps names to histograms and holds nothing else, so each carries the version."""
+    """Write `stem`.json and, with `root`, `stem`.root."""
+    # The JSON maps names to histograms and holds nothing else, so each carries the version.
     for histogram in histograms.values():
         setattr(histogram, VERSION_KEY, VERSIONS["histograms"])
-    fresh(stem).with_suffix(".json").write_text(json.dumps(histograms, default=uhi.io.json.default))
+    with_folder(stem).with_suffix(".json").write_text(
+        json.dumps(histograms, default=uhi.io.json.default)
+    )
     if root:
         import uproot
 
@@ -36,6 +37,11 @@ def read_histograms(path: Path) -> Histograms:
     for histogram in stored.values():
         check_version("histograms", histogram["metadata"][VERSION_KEY], path)
     return {name: hist.Hist(histogram) for name, histogram in stored.items()}
+
+
+def content_digest(histogram: hist.Hist) -> str:
+    edges = [list(axis) for axis in histogram.axes]
+    return digest([edges, histogram.view(flow=True).tobytes().hex()])
 
 
 def _for_root(name: str, histogram: hist.Hist) -> Iterator[tuple[str, hist.Hist]]:
@@ -54,6 +60,6 @@ def _for_root(name: str, histogram: hist.Hist) -> Iterator[tuple[str, hist.Hist]
 
 
 def mean_errors(profile: hist.Hist) -> Array:
-    """0 where a bin has fewer than two entries."""
+    """Return the error of each bin's mean, or 0 where a bin has fewer than two entries."""
     with np.errstate(all="ignore"):
         return np.nan_to_num(np.sqrt(profile.variances()))

@@ -12,11 +12,25 @@ Name = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,59}$")]
 
 PAPER_JETS = 62_000  # About what the paper trains on; its batch sizes go with that.
 TABLE_3: dict[Level, dict[str, float]] = {
-    "gen": {"layers": 2, "fc1": 14, "fc2": 8, "epochs": 50, "batch_size": 12_000,
-            "learning_rate": 0.04754, "decay": 0.9728},
-    "reco": {"layers": 2, "fc1": 14, "fc2": 4, "epochs": 50, "batch_size": 10_000,
-             "learning_rate": 0.0416, "decay": 0.9810},
-}  # fmt: skip
+    "gen": {
+        "layers": 2,
+        "fc1": 14,
+        "fc2": 8,
+        "epochs": 50,
+        "batch_size": 12_000,
+        "learning_rate": 0.04754,
+        "decay": 0.9728,
+    },
+    "reco": {
+        "layers": 2,
+        "fc1": 14,
+        "fc2": 4,
+        "epochs": 50,
+        "batch_size": 10_000,
+        "learning_rate": 0.0416,
+        "decay": 0.9810,
+    },
+}
 
 
 class Lstm(Section):
@@ -40,10 +54,11 @@ class Lstm(Section):
     """Between LSTM layers."""
 
     def completed(self, defaults: dict[str, float]) -> Self:
+        """Fill in the values that the user left open."""
         return self.changed(**{k: v for k, v in defaults.items() if getattr(self, k) is None})
 
 
-class Recipe(Section):
+class OneCycle(Section):
     epochs: PositiveInt = 6
     """Passes over the training jets, replicas included."""
     batch_size: PositiveInt = 128
@@ -54,19 +69,19 @@ class Recipe(Section):
     """AdamW's weight decay."""
 
 
-class Particles(Recipe):
+class Particles(OneCycle):
     width: PositiveInt = 64
     """Units of the per-particle layers."""
     inside_only: bool = False
     """See the jet's constituents alone, not its surroundings."""
 
 
-class Custom(Recipe):
+class Custom(OneCycle):
     network: str
     """A `torch.nn.Module`, as `file.py:ClassName`."""
 
 
-Design = Lstm | Recipe
+Hyperparameters = Lstm | OneCycle
 
 
 class Training(Section):
@@ -92,7 +107,7 @@ class Search(Section):
 
 
 class Learning(Section):
-    """All that `jetquench train` reads."""
+    """These are all the settings that `jetquench train` reads."""
 
     seed: int = 0
     """Every random number follows from it."""

@@ -6,11 +6,13 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from .section import Section
+from .tags import TagName
 
 Level = Literal["gen", "reco"]
 LEVELS: tuple[Level, ...] = ("gen", "reco")
 Embedding = Literal["after_detector", "before_detector", "none"]
 BranchName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_]+$")]
+MAX_GHOSTS, MAX_GHOSTS_IN_REACH = 1_000_000, 20_000
 
 
 class Thermal(Section):
@@ -56,6 +58,17 @@ class Subtraction(Section):
     alpha: float = Field(default=1.0, ge=-5, le=5)
     """Pairs are taken in order of pT^alpha dR^2."""
 
+    @model_validator(mode="after")
+    def _few_enough_ghosts(self) -> Self:
+        in_all = 4 * math.pi * self.max_eta / self.ghost_area
+        in_reach = math.pi * self.max_distance**2 / self.ghost_area
+        if in_all > MAX_GHOSTS or in_reach > MAX_GHOSTS_IN_REACH:
+            raise ValueError(
+                f"ghost_area {self.ghost_area:g} is too small: the limits are {MAX_GHOSTS:,} "
+                f"ghosts in all and {MAX_GHOSTS_IN_REACH:,} within max_distance of a particle"
+            )
+        return self
+
 
 class Jets(Section):
     radius: float = Field(default=0.4, gt=0, le=1.5)
@@ -93,6 +106,10 @@ class Cuts(Section):
             raise ValueError("photon_max_pt must be above photon_min_pt")
         return self
 
+    @property
+    def tag_min_pt(self) -> float:
+        return self.photon_min_pt
+
 
 class LearningCuts(Cuts):
     photon_max_pt: PositiveFloat | None = 300.0
@@ -116,12 +133,13 @@ class Selection(Section):
     """The set that defines the quenching classes, and fills the observables."""
 
     @property
-    def photon_min_pt(self) -> float:
-        return min(self.learning.photon_min_pt, self.classification.photon_min_pt)
-
-    @property
-    def jet_min_pt(self) -> float:
-        return min(self.learning.jet_min_pt, self.classification.jet_min_pt)
+    def loosest(self) -> Cuts:
+        """The cuts that a jet of either set passes."""
+        sets = (self.learning, self.classification)
+        return Cuts(
+            photon_min_pt=min(cuts.photon_min_pt for cuts in sets),
+            jet_min_pt=min(cuts.jet_min_pt for cuts in sets),
+        )
 
 
 class Calibration(Section):
@@ -139,7 +157,7 @@ class Systematics(Section):
 
 
 class Reconstruction(Section):
-    """All that `JetProcessor` reads. A run gathers it from the settings above."""
+    """These are all the settings that `JetProcessor` reads. A run gathers them from its own."""
 
     levels: list[Level] = Field(default=["gen", "reco"])
     collections: Collections = Collections()
@@ -147,10 +165,18 @@ class Reconstruction(Section):
     min_pt: NonNegativeFloat = 0.55
     subtraction: Subtraction = Subtraction()
     jets: Jets = Jets()
-    photon_min_pt: NonNegativeFloat = 0.0
-    """A softer photon stays in its event."""
+    tag: TagName = "photon"
+    tag_min_pt: NonNegativeFloat = 0.0
+    """A softer tag stays in its event, which then counts as having none."""
     all_jets: bool = False
-    """Store every jet of an event that has no photon."""
+    """Store every jet of an event that has no tag."""
     track_loss: float = 0.0
     seed: int = 0
     replica: int = 0
+
+
+class Reading(Section):
+    """These are all the settings that a reader takes. A run gathers them for each file."""
+
+    weight: str | None = None
+    collections: Collections = Collections()

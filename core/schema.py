@@ -14,7 +14,16 @@ PARTICLE_TYPES = {
     "pdg_id": "int32",
     "status": "int8",
 }
+CANDIDATE_TYPES = {
+    "pt": "float32",
+    "eta": "float32",
+    "phi": "float32",
+    "kind": "int8",
+    "pdg_id": "int32",  # As the detector identifies it, and 0 where the file does not say.
+}
 VACUUM, MEDIUM = 0, 1
+CLASSES = 5  # Of quenching, equally full in the medium sample.
+CLASS_NAMES = [f"Q{100 * k // CLASSES}-{100 * (k + 1) // CLASSES}" for k in range(CLASSES)]
 NOMINAL = "nominal"
 
 MAX_PARTICLES = 200_000  # In one event. Central PbPb has about 35,000 in all.
@@ -33,8 +42,9 @@ VERSIONS = {
     "scores": 1,
     "histograms": 1,
     "metrics": 1,
-    "provenance": 1,
-    "receipt": 1,
+    "provenance": 2,
+    "receipt": 2,
+    "manifest": 1,
 }
 
 

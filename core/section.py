@@ -64,7 +64,7 @@ class Section(pydantic.BaseModel):
 
 
 def kinds(annotation: Any) -> Iterator[Any]:
-    """The members of a union, or else the type itself."""
+    """Yield the members of a union, or else the type itself."""
     if typing.get_origin(annotation) in (types.UnionType, typing.Union):
         yield from typing.get_args(annotation)
     else:

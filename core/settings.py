@@ -19,6 +19,7 @@ from .physics import (
     Thermal,
 )
 from .section import Section
+from .tags import TagName
 
 Check = Literal["null_test", "other_background", "no_thermal", "inside_only"]
 PARTICLE_REPLICAS = 6
@@ -43,6 +44,9 @@ class Sample(Section):
     """Name of the event weight to use, in place of the nominal one."""
     jets: Literal["recoil", "all"] = "recoil"
     """`all` also takes every jet of the events that have no hard photon, as for dijets."""
+    embedding: Embedding | None = None
+    """How this sample is embedded, if not as the others are. `none` suits events that hold their
+    own background."""
 
     @model_validator(mode="after")
     def _has_events(self) -> Self:
@@ -118,6 +122,8 @@ class Settings(Learning):
     """Backgrounds that each training jet is embedded in: 1, or 6 with the `particles` model."""
     chunk_size: PositiveInt = 1000
     """Events per task. No result depends on it."""
+    tag: TagName = "photon"
+    """What the jet recoils against."""
     thermal: Thermal = Thermal()
     detector: Detector = Detector()
     subtraction: Subtraction = Subtraction()
@@ -136,11 +142,13 @@ class Settings(Learning):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.embedding not in (None, "none") and not self.has_background:
-            raise ValueError(f"embedding: {self.embedding} needs a background; name its files")
-        if (self.replicas or 1) > 1 and self.embedding_mode == "none":
+        if self.embeddings and not self.has_background:
+            raise ValueError(
+                f"embedding: {min(self.embeddings)} needs a background; name its files"
+            )
+        if (self.replicas or 1) > 1 and not self.embeddings:
             raise ValueError("replicas needs a background to embed in")
-        if self.selection.jet_min_pt < self.jets.min_pt:
+        if self.selection.loosest.jet_min_pt < self.jets.min_pt:
             raise ValueError(f"selection: jets are stored from jets.min_pt = {self.jets.min_pt:g}")
         if unknown := self.binning.keys() - BINNING.keys():
             raise ValueError(f"binning: no '{min(unknown)}'; there are {', '.join(BINNING)}")
@@ -160,14 +168,24 @@ class Settings(Learning):
     def has_background(self) -> bool:
         return bool(self.background.files or self.background.angantyr)
 
+    def embedding_of(self, sample: str) -> Embedding:
+        default: Embedding = "after_detector" if self.has_background else "none"
+        return self.samples[sample].embedding or self.embedding or default
+
     @property
-    def embedding_mode(self) -> Embedding:
-        return self.embedding or ("after_detector" if self.has_background else "none")
+    def embeddings(self) -> set[Embedding]:
+        """The ways in which samples are embedded. It is empty if none is."""
+        return set(map(self.embedding_of, self.samples)) - {"none"}
 
     @property
     def replica_count(self) -> int:
-        gains = "particles" in self.models and self.embedding_mode != "none"
+        gains = "particles" in self.models and self.embeddings
         return self.replicas or (PARTICLE_REPLICAS if gains else 1)
+
+    def replicas_of(self, sample: str) -> range:
+        """Only jets that are embedded and train gain from more than one background."""
+        gains = self.samples[sample].label is not None and self.embedding_of(sample) != "none"
+        return range(self.replica_count if gains else 1)
 
     @property
     def all_bins(self) -> dict[str, Bins]:

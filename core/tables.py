@@ -1,90 +1,81 @@
-"""Versioned parquet tables, and their list columns as `Lists`."""
+"""Awkward arrays on disk, as versioned parquet tables."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+import awkward as ak
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from .errors import InputError
-from .files import fresh
-from .kinematics import Array
-from .lists import Lists
+from .files import with_folder
 from .schema import VERSIONS, check_version
 
-
-def stamped(schema: pa.Schema, kind: str, **notes: Any) -> pa.Schema:
-    stamp = {"format": kind, "format_version": VERSIONS[kind], **notes}
-    return schema.with_metadata({"jetquench": json.dumps(stamp)})
+METADATA_KEY = b"jetquench"
+ROW_GROUP = 100_000
 
 
-def table_writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
+def to_arrow(rows: ak.Array) -> pa.Table:
+    """Every column is declared nullable, so that all files of one kind have the same schema."""
+    table = ak.to_arrow_table(rows, string_to32=True, extensionarray=False)
+    return pa.table(table.columns, table.column_names)
+
+
+def from_arrow(table: pa.Table) -> ak.Array:
+    """Arrow calls every field nullable; only those that do hold a null stay so."""
+
+    def plain(layout: Any, continuation: Any, **_: Any) -> Any:
+        if layout.is_option and not layout.mask_as_bool(valid_when=False).any():
+            return continuation().project()
+        return None
+
+    return ak.transform(plain, ak.from_arrow(table.combine_chunks()))
+
+
+def table_writer(path: Path, schema: pa.Schema, kind: str, **metadata: Any) -> pq.ParquetWriter:
+    """Open a file that says which `kind` of table it holds, in which version of the format."""
+    described = {"format": kind, "format_version": VERSIONS[kind], **metadata}
+    schema = schema.with_metadata({METADATA_KEY: json.dumps(described)})
     # Dictionaries and statistics cost more than they save on momenta.
     names = [name for name in ("sample", "source") if name in schema.names]
     return pq.ParquetWriter(
-        fresh(path), schema, compression="lz4", use_dictionary=names, write_statistics=names
+        with_folder(path), schema, compression="lz4", use_dictionary=names, write_statistics=names
     )
 
 
-def write_table(path: Path, table: pa.Table, kind: str, **notes: Any) -> None:
-    with table_writer(path, stamped(table.schema, kind, **notes)) as writer:
-        writer.write_table(table, row_group_size=100_000)
+def write_table(path: Path, rows: ak.Array, kind: str, **metadata: Any) -> None:
+    table = to_arrow(rows)
+    with table_writer(path, table.schema, kind, **metadata) as writer:
+        writer.write_table(table, row_group_size=ROW_GROUP)
 
 
-def read_stamp(path: Path, kind: str) -> dict[str, Any]:
+def read_metadata(path: Path, kind: str) -> dict[str, Any]:
+    """Return what `table_writer` noted. A file of another kind, or a newer version, is refused."""
     try:
-        stamp = json.loads((pq.read_schema(path).metadata or {}).get(b"jetquench", "{}"))
+        metadata = json.loads((pq.read_schema(path).metadata or {}).get(METADATA_KEY, "{}"))
     except (pa.ArrowInvalid, OSError) as error:
         raise InputError(f"{path}: cannot be read as parquet ({error})") from error
-    if stamp.get("format") != kind:
+    if metadata.get("format") != kind:
         raise InputError(f"{path}: not a jetquench {kind} file")
-    check_version(kind, stamp["format_version"], path)
-    return stamp
+    check_version(kind, metadata["format_version"], path)
+    return metadata
 
 
-def read_tables(paths: Sequence[Path], kind: str, columns: Sequence[str] | None = None) -> pa.Table:
-    tables = []
-    for path in paths:
-        read_stamp(path, kind)
-        with pq.ParquetFile(path) as file:
-            tables.append(file.read(columns, use_threads=False))
-    return pa.concat_tables(tables)
+def read_table(path: Path, kind: str, columns: Sequence[str] | None = None) -> ak.Array:
+    read_metadata(path, kind)
+    with pq.ParquetFile(path) as file:
+        return from_arrow(file.read(columns, use_threads=False))
 
 
-def numbers(table: pa.Table, name: str) -> Array:
-    """A column in NumPy, with NaN for null."""
-    return table[name].to_numpy()
+def number_columns(path: Path) -> list[str]:
+    """List the table's columns that hold one value in each row, and not a list."""
+    return [field.name for field in pq.read_schema(path) if not pa.types.is_nested(field.type)]
 
 
-def nullable(values: Array) -> pa.Array:
-    """The reverse of `numbers`."""
-    return pa.array(values, mask=np.isnan(values))
-
-
-def to_lists(column: pa.ChunkedArray) -> Lists:
-    """From a column of lists of structs."""
-    lists = column.combine_chunks()
-    records = lists.flatten()
-    columns = {
-        field.name: values.to_numpy(zero_copy_only=False)
-        for field, values in zip(records.type, records.flatten(), strict=True)
-    }
-    return Lists.from_counts(lists.value_lengths().to_numpy(), columns)
-
-
-def from_lists(lists: Lists) -> pa.Array:
-    """To a column of lists of structs, in single precision."""
-    columns = [c.astype(np.float32) if c.dtype.kind == "f" else c for c in lists.columns.values()]
-    records = pa.StructArray.from_arrays(columns, list(lists.columns))
-    return pa.LargeListArray.from_arrays(lists.offsets, records)
-
-
-def with_columns(table: pa.Table, columns: Mapping[str, Any]) -> pa.Table:
-    return pa.table(dict(zip(table.column_names, table.columns, strict=True)) | dict(columns))
-
-
-def constant(value: Any, kind: pa.DataType, rows: int) -> pa.Array:
-    return pa.repeat(pa.scalar(value, kind), rows)
+def stacked(tables: Sequence[ak.Array]) -> ak.Array:
+    """Put tables one after another. A column that some of them lack is missing in their rows."""
+    if len({tuple(table.fields) for table in tables}) == 1:
+        return ak.concatenate(tables)
+    return from_arrow(pa.concat_tables(map(to_arrow, tables), promote_options="permissive"))

@@ -1,4 +1,4 @@
-"""The command line, the stages and their cache, and clusters."""
+"""The command line, the stages and the engine that runs them."""
 
 import lazy_loader
 

@@ -5,16 +5,17 @@ import signal
 import sys
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
 from ..core.errors import JetquenchError
-from .console import say
-from .start_up import collect_less
+from .engine.console import say
+from .engine.start_up import collect_less
 
 if TYPE_CHECKING:
+    from ..core.generators import Angantyr, Jewel
     from .pipeline import Outcome
 
 app = typer.Typer(
@@ -29,7 +30,9 @@ app.add_typer(generate, name="generate")
 
 Config = Annotated[Path, Argument(help="The analysis.yaml.")]
 Folder = Annotated[Path, Option("--output", "-o", help="The output folder.")]
-ClusterName = Annotated[str, Option(help="local, htcondor, slurm, or a scheduler's address.")]
+ClusterName = Annotated[
+    str, Option(help="local, serial, htcondor, slurm, or a scheduler's address.")
+]
 WorkerCount = Annotated[int | None, Option(help="Workers; on a batch system, the most at a time.")]
 Overrides = Annotated[
     list[str] | None,
@@ -97,9 +100,13 @@ def run(
     from . import pipeline
 
     outcome = pipeline.run(
-        config, until=until, cluster=cluster, workers=workers,
-        overrides=overrides or [], skip_broken=skip_broken,
-    )  # fmt: skip
+        config,
+        until=until,
+        cluster=cluster,
+        workers=workers,
+        overrides=overrides or [],
+        skip_broken=skip_broken,
+    )
     _summarise(outcome)
 
 
@@ -109,6 +116,20 @@ def status(config: Config = Path("analysis.yaml"), overrides: Overrides = None) 
     from .status import status
 
     print("\n".join(status(config, overrides or [])))
+
+
+@app.command()
+def clean(
+    config: Annotated[Path, Argument(help="The analysis.yaml, or an output folder.")] = Path(
+        "analysis.yaml"
+    ),
+    dry_run: Annotated[bool, Option("--dry-run", help="List them, and remove nothing.")] = False,
+    overrides: Overrides = None,
+) -> None:
+    """List, then remove, the kept results that the settings no longer use."""
+    from .cleaning import clean
+
+    clean(config, overrides or [], dry_run)
 
 
 @app.command()
@@ -170,9 +191,17 @@ def predict(
     from .prediction import predict
 
     table = predict(
-        run, files, output, level=level, model=model, weight=weight,
-        cluster=cluster, workers=workers, overrides=overrides or [], skip_broken=skip_broken,
-    )  # fmt: skip
+        run,
+        files,
+        output,
+        level=level,
+        model=model,
+        weight=weight,
+        cluster=cluster,
+        workers=workers,
+        overrides=overrides or [],
+        skip_broken=skip_broken,
+    )
     print(f"Scored {len(table):,} jets: {output}")
 
 
@@ -188,8 +217,11 @@ def jewel(
     overrides: Overrides = None,
 ) -> None:
     """Photon-jet events from your own JEWEL, with the paper's settings."""
+    from ..core.config_file import overridden
+    from ..core.generators import Jewel
+
     given = {"executable": executable, "events": events, "medium": medium}
-    _generate("jewel", given, overrides, output, seed, cluster, workers)
+    _generate(Jewel.checked(overridden(given, overrides or [])), output, seed, cluster, workers)
 
 
 @generate.command()
@@ -202,16 +234,20 @@ def angantyr(
     overrides: Overrides = None,
 ) -> None:
     """Central PbPb background events from Pythia 8."""
-    _generate("angantyr", {"events": events}, overrides, output, seed, cluster, workers)
+    from ..core.config_file import overridden
+    from ..core.generators import Angantyr
+
+    settings = Angantyr.checked(overridden({"events": events}, overrides or []))
+    _generate(settings, output, seed, cluster, workers)
 
 
 def _generate(
-    kind: str, given: dict[str, Any], overrides: list[str] | None,
-    output: Path, seed: int, cluster: str, workers: int | None,
-) -> None:  # fmt: skip
+    generator: "Jewel | Angantyr", output: Path, seed: int, cluster: str, workers: int | None
+) -> None:
+    from .engine.executors import Cluster
     from .generation import generate_into
 
-    counts = generate_into(output, kind, given, overrides or [], seed, cluster, workers)
+    counts = generate_into(output, generator, seed, Cluster(cluster, workers))
     print(f"{sum(counts):,} events in {len(counts)} files: {output / '*.parquet'}")
 
 

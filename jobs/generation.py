@@ -1,25 +1,37 @@
 """`jetquench generate`: events into a folder of their own."""
 
 from pathlib import Path
-from typing import Any
 
-from ..core.config_file import Overrides, overridden
+from ..core.errors import InputError
 from ..core.generators import Angantyr, Jewel
-from .cluster_choice import Cluster
-from .runner import Runner
-from .stages.generate import generate
+from .engine.executors import Cluster
+from .engine.store import Store
+from .output_folder import working_in
+from .stages.generate import generate, plan_jobs, series_of
 
 
 def generate_into(
-    output: Path, kind: str, given: dict[str, Any], overrides: Overrides,
-    seed: int, cluster: str, workers: int | None,
-) -> list[int]:  # fmt: skip
-    """The number of events in each file of this series."""
-    generator = (Jewel if kind == "jewel" else Angantyr).checked(overridden(given, overrides))
-    runner = Runner(output.absolute(), Cluster(cluster, workers))
-    with runner.locked("generate"):
-        finished = generate(runner, generator, seed, Path.cwd(), alone=True)
-    ours = {name for done in finished for name in done.files}
-    if earlier := [path for path in output.glob(f"{kind}-*.parquet") if path.name not in ours]:
-        runner.note(f"{output} also holds {len(earlier)} files of independent, earlier jobs")
-    return [done.result for done in finished]
+    output: Path, generator: Jewel | Angantyr, seed: int, cluster: Cluster
+) -> list[int]:
+    """Return the number of events in each file of this sample."""
+    jobs = plan_jobs(generator, seed, Path.cwd())
+    with working_in(output.absolute(), "generate", cluster) as runner:
+        earlier = _earlier_files(runner.store, series_of(jobs[0].input_digests()))
+        results = generate(runner, jobs)
+    if others := earlier - {name for result in results for name in result.files}:
+        runner.note(f"{output} also holds {len(others)} files of independent, earlier jobs")
+    return [result.value for result in results]
+
+
+def _earlier_files(store: Store, series: str) -> set[str]:
+    """Refuse a folder that has events of another kind, which a pattern would mix with the new."""
+    kept = [receipt for receipt in store.receipts() if receipt.kept_in is not None]
+    known = {name: series_of(receipt.inputs) for receipt in kept for name in receipt.files}
+    paths = sorted(store.output.glob("*-*-*.parquet"))
+    for path in paths:
+        if known.get(path.name, path.name.split("-")[1]) != series:
+            raise InputError(
+                f"{path}: was generated with other settings or another executable; "
+                "name another folder"
+            )
+    return {path.name for path in paths}

@@ -1,39 +1,62 @@
-"""The stages in order, from an `analysis.yaml` to the report."""
+"""The list of stages, and a run through them from an `analysis.yaml` to the report."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ..core.config_file import Overrides, overridden, read_yaml, resolve
-from ..core.errors import InputError
-from ..core.schema import MEDIUM, NOMINAL, VACUUM
+from ..core.errors import InputError, JetquenchError
+from ..core.input_files import is_url
 from ..core.settings import Settings
-from .cluster_choice import Cluster
-from .provenance import write_provenance
-from .runner import Runner
-from .stages import audit, observe, report, train
+from .engine.executors import Cluster
+from .engine.runner import Unfinished
+from .engine.showing import hides_nothing, refuse_foreign
+from .output_folder import show_results, working_in
+from .provenance import PROVENANCE, write_provenance
 from .stages.analysis import Analysis
+from .stages.audit import METRICS, audit
 from .stages.calibrate import calibrate
-from .stages.inputs import Source, read_inputs
+from .stages.inputs import listed_files
+from .stages.observe import observe, own_observables
 from .stages.reconstruct import reconstruct
+from .stages.report import REPORT, report
 from .stages.search import search
-from .stages.select import require_jets, select
-from .stages.simulate import Simulated, simulate
+from .stages.select import select, select_some
+from .stages.simulate import simulate
+from .stages.train import check_training, train
 
-STAGES = (
-    "simulate", "reconstruct", "calibrate", "select",
-    "search", "train", "observe", "audit", "report",
-)  # fmt: skip
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    step: Callable[[Analysis], object]
+    # It is called before any stage starts, to refuse at once what would otherwise fail late.
+    check: Callable[[Analysis], object] = lambda analysis: None
+    writes: tuple[str, ...] = ()  # Its files whose names a user's own might well have.
+
+
+STAGES = [
+    Stage("simulate", simulate, writes=(PROVENANCE,)),
+    Stage("reconstruct", reconstruct),
+    Stage("calibrate", calibrate),
+    Stage("select", select_some),
+    Stage("search", search, check_training),
+    Stage("train", train),
+    Stage("observe", observe, own_observables),
+    Stage("audit", audit, writes=(METRICS,)),
+    Stage("report", report, writes=(REPORT,)),
+]
+STAGE_NAMES = [stage.name for stage in STAGES]
 
 
 @dataclass
 class Outcome:
-    """What a run got to."""
+    """Says what a run got to."""
 
     output: Path
-    sources: list[Source] = field(default_factory=list, repr=False)
-    simulated: Simulated | None = field(default=None, repr=False)
     cutflow: dict[str, Any] = field(default_factory=dict, repr=False)  # By level, sample and step.
     metrics: dict[str, Any] = field(default_factory=dict, repr=False)  # By level and model.
     skipped: dict[str, str] = field(default_factory=dict)
@@ -41,8 +64,58 @@ class Outcome:
     tasks_run: int = 0
 
 
+def run(
+    config: str | os.PathLike[str],
+    *,
+    until: str = STAGE_NAMES[-1],
+    cluster: str = "local",
+    workers: int | None = None,
+    overrides: Overrides = (),
+    skip_broken: bool = False,
+) -> Outcome:
+    """Do what is missing or stale, as `jetquench run` does.
+
+    Args:
+        config: The `analysis.yaml`.
+        until: The last stage to run.
+        cluster: `local`, `serial`, `htcondor`, `slurm`, or the address of a Dask scheduler.
+        workers: How many to start; on a batch system, the most at a time.
+        overrides: Changes to the settings, as `"a.b=value"` or as `{"a.b": value}`.
+        skip_broken: Whether to leave out unreadable inputs, and list them.
+
+    Returns:
+        The output folder, the cutflow, the metrics, and the path of the report.
+    """
+    if until not in STAGE_NAMES:
+        raise InputError(f"--until {until}: the stages are {', '.join(STAGE_NAMES)}")
+    settings, base, output = load(Path(config), overrides)
+    asked = stages(last=until)
+    with working_in(output, "run", Cluster(cluster, workers, base), skip_broken) as runner:
+        analysis = Analysis(settings, base, runner)
+        check(analysis, asked)
+        try:
+            walk(analysis, asked)
+        except JetquenchError:
+            with suppress(JetquenchError, OSError):  # The first error is the one to report.
+                _show_finished(analysis, only_if_harmless=True)
+            raise
+        # Later stages that still hold for these settings stay in view.
+        with runner.only_looking(), suppress(Unfinished, InputError):
+            walk(analysis, STAGES[len(asked) :])
+        _show_finished(analysis)
+    selected, known = analysis.known.get(select, {}), analysis.known
+    return Outcome(
+        output=output,
+        cutflow={level: sequences.cutflow for level, sequences in selected.items()},
+        metrics=known.get(train, {}),
+        skipped=runner.skipped,
+        report=output / REPORT if report in known else None,
+        tasks_run=runner.tasks_run,
+    )
+
+
 def load(config: Path, overrides: Overrides = ()) -> tuple[Settings, Path, Path]:
-    """The settings, the folder that their paths start from, and the output folder."""
+    """Return the settings, the folder that their paths start from, and the output folder."""
     if not config.exists():
         raise InputError(f"{config}: no such file; 'jetquench init' writes one")
     settings = Settings.checked(overridden(read_yaml(config), overrides), str(config))
@@ -50,63 +123,35 @@ def load(config: Path, overrides: Overrides = ()) -> tuple[Settings, Path, Path]
     return settings, base, Path(resolve(settings.output, base))
 
 
-def run(
-    config: str | Path, *, until: str = "report", cluster: str = "local",
-    workers: int | None = None, overrides: Overrides = (), skip_broken: bool = False,
-) -> Outcome:  # fmt: skip
-    """Do what is missing or stale, as `jetquench run` does."""
-    if until not in STAGES:
-        raise InputError(f"--until {until}: the stages are {', '.join(STAGES)}")
-    settings, base, output = load(Path(config), overrides)
-    labels = {sample.label for sample in settings.samples.values()}
-    if not {VACUUM, MEDIUM} <= labels and STAGES.index(until) > STAGES.index("select"):
-        raise InputError(f"{config}: training needs a sample with label: 0 and one with label: 1")
-    runner = Runner(output, Cluster(cluster, workers, base), skip_broken)
-    analysis = Analysis(settings, base, runner)
-    with runner.locked("run"):
-        outcome = run_stages(analysis, until)
-        if until == STAGES[-1]:
-            runner.remove_unvisited()
-        write_provenance(analysis, outcome.sources, outcome.simulated, until)
-    outcome.skipped, outcome.tasks_run = runner.skipped, runner.tasks_run
-    return outcome
+def stages(first: str = STAGE_NAMES[0], last: str = STAGE_NAMES[-1]) -> list[Stage]:
+    return STAGES[STAGE_NAMES.index(first) : STAGE_NAMES.index(last) + 1]
 
 
-def run_stages(analysis: Analysis, until: str) -> Outcome:
-    outcome = Outcome(analysis.runner.output)
-    for stage in _stages(analysis, outcome):
-        if stage == until:
-            break
-    return outcome
+def check(analysis: Analysis, asked: Sequence[Stage]) -> None:
+    for stage in asked:
+        analysis.result(stage.check)
+        refuse_foreign(analysis.runner.store, stage.writes)
 
 
-def _stages(analysis: Analysis, outcome: Outcome) -> Iterable[str]:
-    """Yields each stage's name when it is done."""
-    # First what can be refused at once.
-    models, observables = train.named_models(analysis), observe.named_observables(analysis)
+def walk(analysis: Analysis, asked: Sequence[Stage]) -> None:
+    for stage in asked:
+        analysis.runner.stage = stage.name
+        analysis.result(stage.step)
 
-    outcome.sources = read_inputs(analysis)
-    outcome.simulated = simulated = simulate(analysis, outcome.sources)
-    yield "simulate"
-    chunks = reconstruct(analysis, simulated)
-    yield "reconstruct"
-    correction, calibration = calibrate(analysis, chunks)
-    yield "calibrate"
-    selected = select(analysis, chunks, correction)
-    require_jets(analysis, selected)
-    outcome.cutflow = {level: sequences.cutflow for level, sequences in selected.items()}
-    yield "select"
-    searched = search(analysis, selected)
-    yield "search"
-    trained = train.train(analysis, selected, models, searched)
-    outcome.metrics = train.metrics_of(trained)
-    yield "train"
-    varied = observe.variations(analysis, simulated, chunks, correction, trained)
-    histograms = observe.observe(analysis, {NOMINAL: (selected, trained)} | varied, observables)
-    background = observe.background(analysis, simulated)
-    yield "observe"
-    chain = audit.Chain(outcome.sources, simulated, chunks, correction, selected, models, searched)
-    metrics = audit.audit(analysis, chain, trained, background, calibration)
-    yield "audit"
-    outcome.report = report.report(analysis, metrics, histograms, background, calibration)
-    yield "report"
+
+def input_paths(analysis: Analysis) -> set[Path]:
+    paths = [entry.path for entry in analysis.result(listed_files)]
+    return {Path(path).resolve() for path in paths if not is_url(path)}
+
+
+def _show_finished(analysis: Analysis, only_if_harmless: bool = False) -> None:
+    """After a failure, the finished stages are shown only if no earlier result must make way."""
+    runner = analysis.runner
+    finished = [stage.name for stage in STAGES if stage.step in analysis.known]
+    if not finished:
+        return
+    if only_if_harmless and not hides_nothing(runner.store, runner.files_to_show(finished)):
+        return
+    runner.stage = finished[-1]
+    write_provenance(analysis, finished)
+    show_results(runner, finished, input_paths(analysis))

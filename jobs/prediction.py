@@ -1,160 +1,170 @@
 """`jetquench predict`: new events, through a finished run's own reconstruction and networks."""
 
 import os
+import shutil
 import tempfile
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..core.config_file import Overrides, expand, overridden
+from ..core.config_file import Overrides, expand
 from ..core.errors import InputError
-from ..core.files import atomic, file_digest, fresh, read_json
-from ..core.physics import LEVELS
-from ..core.plugins import Plugin
-from ..core.settings import Sample, Settings
-from ..core.tables import read_stamp
-from .cluster_choice import Cluster
-from .pipeline import STAGES
-from .runner import PROVENANCE, Runner
+from ..core.files import atomic, with_folder
+from ..core.physics import Embedding, Level
+from ..core.settings import Sample
+from ..core.tables import read_metadata
+from .engine.executors import Cluster
+from .engine.runner import Runner
+from .finished_run import FinishedRun
+from .output_folder import working_in
 from .stages.analysis import Analysis
+from .stages.calibrate import correction
 from .stages.inputs import read_inputs
+from .stages.predict import PredictJets
 from .stages.reconstruct import reconstruct
 from .stages.select import select
-from .stages.simulate import Library, simulate
-from .stages.train import design_of
-from .tasks import Stored, Task
+from .stages.simulate import background_library, choose_detector, stored_card
 
+PathLike = str | os.PathLike[str]
 SAMPLE = "input"
 QUARK_JETS = (
-    "the model was trained on jets opposite a photon, which are mostly quark jets; gluon jets can "
+    "the model was trained on jets opposite a {tag}, which are mostly quark jets; gluon jets can "
     "pass for quenched"
 )
 
 
 def predict(
-    run: str | os.PathLike[str], files: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
-    output: str | os.PathLike[str] | None = None, *,
-    level: str | None = None, model: str | None = None, weight: str | None = None,
-    cluster: str = "local", workers: int | None = None, overrides: Overrides = (),
+    run: PathLike,
+    files: PathLike | Sequence[PathLike],
+    output: PathLike | None = None,
+    *,
+    level: str | None = None,
+    model: str | None = None,
+    weight: str | None = None,
+    cluster: str = "local",
+    workers: int | None = None,
+    overrides: Overrides = (),
     skip_broken: bool = False,
-) -> pa.Table:  # fmt: skip
-    """A row for each jet, with the folds' mean `score` and `quenching`. Written to `output` too."""
-    run = Path(run).absolute()
+) -> pa.Table:
+    """Score new events with a finished run, as `jetquench predict` does.
+
+    Args:
+        run: The run's output folder.
+        files: The events: paths, patterns, URLs, or text files that list them.
+        output: A parquet file to write the result to as well.
+        level: `gen` or `reco`. By default it is `reco`, where that is possible.
+        model: One of the run's models. By default it is the first.
+        weight: The name of the event weight to take in place of the nominal one.
+        cluster, workers, overrides, skip_broken: As for `run`.
+
+    Returns:
+        A row for each jet, with the folds' mean `score` and `quenching`.
+    """
     entries = [files] if isinstance(files, str | os.PathLike) else files
     paths = expand([os.fspath(entry) for entry in entries], Path.cwd())
-    sample = Sample(files=paths, weight=weight, jets="all")
-    target = _target(Path(output).absolute()) if output else None
-    if not (run / PROVENANCE).is_file() or not (run / "models").is_dir():
-        raise InputError(f"{run}: not the output folder of a finished run")
-    provenance = read_json(run / PROVENANCE, "provenance")
-    if provenance["until"] in STAGES[: STAGES.index("train")]:
-        raise InputError(f"{run}: its last run stopped at {provenance['until']}; finish it first")
-    settings = Settings.checked(
-        overridden(provenance["settings"], overrides), str(run / PROVENANCE)
-    )
-    model = model or settings.models[0]
+    sample = Sample(files=paths, weight=weight, jets="all", embedding="none")
+    target = _checked_target(Path(output).absolute()) if output else None
+    finished = FinishedRun.open(Path(run).absolute(), overrides)
+    model, levels = model or finished.settings.models[0], finished.provenance["levels"]
     for what, asked, there in (
-        ("model", model, settings.models),
-        ("level", level, provenance["levels"]),
+        ("model", model, finished.settings.models),
+        ("level", level, levels),
     ):
         if asked and asked not in there:
-            raise InputError(f"{run}: has no {what} '{asked}'; it has {', '.join(there)}")
+            raise InputError(
+                f"{finished.folder}: has no {what} '{asked}'; it has {', '.join(there)}"
+            )
 
-    base = Path(provenance["base"])
-    # Beside the output, which a batch system's workers can reach.
-    beside = fresh(target).parent if target else None if cluster == "local" else Path.cwd()
-    with tempfile.TemporaryDirectory(prefix=".jetquench-", dir=beside) as folder:
-        runner = Runner(Path(folder), Cluster(cluster, workers, base), skip_broken)
-        with runner.locked("run"):
-            analysis = Analysis(settings, base, runner)
-            scores = _predict(analysis, run, provenance, sample, level, model)
-            table = pq.read_table(scores)
-            if target:
-                with atomic(target) as temporary:
-                    scores.replace(temporary)
+    # The work is done beside the output, which a batch system's workers can reach.
+    is_local = cluster in ("local", "serial")
+    beside = with_folder(target).parent if target else None if is_local else Path.cwd()
+    with (
+        tempfile.TemporaryDirectory(prefix=".jetquench-", dir=beside) as folder,
+        working_in(
+            Path(folder), "predict", Cluster(cluster, workers, finished.base), skip_broken
+        ) as runner,
+    ):
+        wanted = [level] if level else levels if len(levels) == 1 else None
+        scores = _score(_analysis_of(finished, sample, wanted, runner), finished, model)
+        table = pq.read_table(scores)
+        if target:
+            with atomic(target) as temporary:
+                shutil.move(scores, temporary)
     return table
 
 
-def _target(path: Path) -> Path:
-    """It may replace an earlier prediction, but nothing else."""
+def _checked_target(path: Path) -> Path:
+    """The output may replace an earlier prediction, but nothing else."""
     if path.exists():
         try:
-            predicted = "notes" in read_stamp(path, "scores")
+            is_prediction = "notes" in read_metadata(path, "scores")
         except InputError:
-            predicted = False
-        if not predicted and (path.is_dir() or path.stat().st_size):
+            is_prediction = False
+        if not is_prediction and (path.is_dir() or path.stat().st_size):
             raise InputError(f"{path}: exists, and is not an earlier prediction; name another file")
     if not os.access(next(filter(Path.exists, path.parents)), os.W_OK):
         raise InputError(f"{path}: cannot write there")
     return path
 
 
-def _predict(
-    analysis: Analysis, run: Path, provenance: dict[str, Any],
-    sample: Sample, level: str | None, model: str
-) -> Path:  # fmt: skip
-    settings, runner = analysis.settings, analysis.runner
-    samples = {SAMPLE: sample}
-    sources = read_inputs(analysis.within("", samples=samples, embedding="none"))
-    for cause in runner.skipped.values():
-        runner.note(f"left out: {cause}")
-    has_own = {source.found["holds_background"] for source in sources}
+def _analysis_of(
+    run: FinishedRun, sample: Sample, levels: list[str] | None, runner: Runner
+) -> Analysis:
+    """Set up the run's own stages for the new events, with what the run stored."""
+    background = run.settings.background.changed(files=[], angantyr=None)
+    settings = run.settings.changed(samples={SAMPLE: sample}, background=background, levels=levels)
+    analysis = Analysis(settings, run.base, runner)
+    embedding = _embedding(analysis, run)
+    samples = {SAMPLE: sample.changed(embedding=embedding)}
+    analysis = analysis.variant("", [read_inputs], samples=samples, embedding=embedding)
+    analysis.give(background_library, None if embedding == "none" else run.library)
+    analysis.give(stored_card, (run.provenance["delphes"] or {}).get("card"))
+    analysis.give(correction, run.correction)
+    detector = analysis.result(choose_detector)
+    analysis.give(choose_detector, replace(detector, levels=detector.levels[-1:]))
+    analysis.give(reconstruct, reconstruct(analysis, match=False))
+    return analysis
+
+
+def _embedding(analysis: Analysis, run: FinishedRun) -> Embedding:
+    sources = analysis.result(read_inputs)
+    for cause in analysis.runner.skipped.values():
+        analysis.runner.note(f"left out: {cause}")
+    has_own = {source.contents["holds_background"] for source in sources}
     if len(has_own) > 1:
         raise InputError(
             "Some of the files hold a heavy-ion background and some do not; score them apart"
         )
-    embedding = "none" if has_own.pop() else settings.embedding_mode
-    library = None
-    if embedding != "none":
-        levels = [at for at in LEVELS if (run / "background" / f"{at}.counts").exists()]
-        library = Library(Stored(run / "background", "the run's"), levels)
-        runner.note("the events hold no background, so they are embedded in the run's")
-    if embedding == "before_detector" and any(source.is_delphes for source in sources):
-        raise InputError(f"{run}: embeds before the detector, so it needs generator files")
+    if has_own.pop() or not run.settings.embeddings:
+        return "none"
+    embedding = min(run.settings.embeddings)
+    if embedding == "before_detector" and any(source.has_passed_detector for source in sources):
+        raise InputError(f"{run.folder}: embeds before the detector, so it needs generator files")
+    analysis.runner.note("the events hold no background, so they are embedded in the run's")
+    return embedding
 
-    wanted = [level] if level else provenance["levels"] if len(provenance["levels"]) == 1 else None
-    analysis = analysis.within("", samples=samples, embedding=embedding, levels=wanted)
-    simulated = simulate(analysis, sources, library, (provenance["delphes"] or {}).get("card"))
-    at = simulated.levels[-1]
-    chunks = reconstruct(analysis, replace(simulated, levels=[at]), match=False)
-    correction = run / "calibration/jet_energy_scale.json"
-    selected = select(analysis, chunks, _stored(correction) if correction.exists() else None)
-    if not selected[at].reported:
-        named = sample.files[0] if len(sample.files) == 1 else "these files"
+
+def _score(analysis: Analysis, run: FinishedRun, model: str) -> Path:
+    level: Level = analysis.result(choose_detector).levels[0]
+    files, runner = analysis.settings.samples[SAMPLE].files, analysis.runner
+    if not (selected := analysis.result(select)[level].reported):
+        named = files[0] if len(files) == 1 else "these files"
         raise InputError(f"No jet of {named} passes the run's selection")
-
-    folder = run / "models" / at / model
-    card, plugin = read_json(folder / "model.json", "model"), None
-    if model in settings.custom_models:
-        plugin = Plugin.named(settings.custom_models[model].network, analysis.base)
-        if plugin.digest != card["network"]:
-            raise InputError(f"{plugin.path}: has changed since {run} was trained with it")
-    arguments = {
-        "files": selected[at].reported,
-        "design": design_of(analysis, model, at, {}).changed(**card["settings"]),
-        "plugin": plugin,
-        "weights": [
-            _stored(folder / f"fold{fold}.safetensors") for fold in range(len(card["quenching"]))
-        ],
-        "card": _stored(folder / "model.json"),
-        "notes": [QUARK_JETS, *runner.notes],
-    }
-    [done] = analysis.do("predict", [Task(model, "score.predict", "scores", arguments)])
-    runner.note(f"scored with {model} at {at}; {QUARK_JETS}")
-    if outside := done.result:
+    networks, metadata = run.model(model, level)
+    caveat = QUARK_JETS.format(tag=analysis.settings.tag)
+    notes = [caveat, *runner.notes]
+    task = PredictJets(
+        name=model, files=selected, networks=networks, metadata=metadata, notes=notes
+    )
+    [result] = analysis.do("predict", [task])
+    runner.note(f"scored with {model} at {level}; {caveat}")
+    if outside := result.value:
         counts = ", ".join(f"{count:,} in {name}" for name, count in outside.items())
         warnings.warn(
             f"Jets outside the training range: {counts}. See the column in_range.", stacklevel=3
         )
-    return Path(done.file().path)
-
-
-def _stored(path: Path) -> Stored:
-    if not path.is_file():
-        raise InputError(f"{path}: no such file")
-    return Stored(path, file_digest(path))
+    return result.file().path

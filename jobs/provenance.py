@@ -2,52 +2,78 @@
 
 import platform
 from collections.abc import Sequence
-from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib import metadata
+from pathlib import Path
+from typing import Any
 
-from ..core.errors import InputError
 from ..core.files import digest, read_json, write_json
-from .runner import PROVENANCE
+from .engine.task import Output, Task
 from .stages.analysis import Analysis
-from .stages.inputs import Source
-from .stages.simulate import Simulated
+from .stages.calibrate import CORRECTION, calibrate
+from .stages.inputs import checked_inputs
+from .stages.simulate import choose_detector, thermal_leftover
 
+PROVENANCE = "provenance.json"
 PACKAGES = ("jetquench", "coffea", "awkward", "fastjet", "numba", "numpy", "torch", "distributed")
 
 
-def write_provenance(
-    analysis: Analysis, sources: Sequence[Source], simulated: Simulated | None, until: str
-) -> None:
-    runner = analysis.runner
-    delphes = simulated.delphes if simulated else None
+@dataclass(frozen=True, kw_only=True)
+class WriteProvenance(Task[None]):
+    is_quick = True
+    content: dict[str, Any]
+    results: str  # A digest of the keys of all that it describes.
+    timings: dict[str, float] = field(compare=False)
+
+    def run(self, output: Output) -> None:
+        versions = {name: metadata.version(name) for name in PACKAGES}
+        facts = {
+            "finished": datetime.now(UTC).isoformat(timespec="seconds"),
+            "versions": {"python": platform.python_version()} | versions,
+            "timings": self.timings,
+        }
+        write_json(output.path(PROVENANCE), "provenance", facts | self.content)
+
+
+def write_provenance(analysis: Analysis, finished: Sequence[str]) -> None:
+    runner, detector = analysis.runner, analysis.result(choose_detector)
+    delphes = detector.delphes
     content = {
-        "until": until,
+        "until": finished[-1],
         "settings": analysis.settings.model_dump(mode="json"),
         "base": str(analysis.base),
-        "levels": simulated.levels if simulated else [],
+        "levels": detector.levels,
+        "calibrated": bool(analysis.known.get(calibrate)),
         "inputs": [
-            {"sample": s.sample, "path": s.path, "normalisation": s.normalisation}
-            | {name: s.found[name] for name in ("format", "events", "fingerprint")}
-            for s in sources
+            {
+                "sample": source.sample,
+                "path": source.path,
+                "normalisation": source.normalisation,
+                "format": source.contents["format"],
+                "events": source.contents["events"],
+                "copies": sum(stop - start for start, stop in source.events.copies),
+                "fingerprint": source.contents["fingerprint"],
+            }
+            for source in analysis.result(checked_inputs)
         ],
         "skipped": runner.skipped,
         "notes": runner.notes,
-        "thermal_leftover": simulated.thermal_leftover if simulated else {},
-        "delphes": delphes and {"digest": delphes.executable.digest, "card": delphes.card},
+        "thermal_leftover": thermal_leftover(analysis),
+        "delphes": delphes and {"digest": delphes.digest, "card": delphes.card},
     }
-    path = runner.output / PROVENANCE
-    with suppress(InputError):
-        old = read_json(path, "provenance")
-        same = [name for name in content if digest(old.get(name)) == digest(content[name])]
-        # A look at the early stages of a finished run leaves it finished.
-        if len(same) == len(content) or (old["until"] == "report" != until and "settings" in same):
-            return
-    versions = {name: metadata.version(name) for name in PACKAGES}
-    timings = {stage: round(seconds, 2) for stage, seconds in runner.seconds.items()}
-    facts = {
-        "finished": datetime.now(UTC).isoformat(timespec="seconds"),
-        "versions": {"python": platform.python_version()} | versions,
-        "timings": timings,
-    }
-    write_json(path, "provenance", facts | content)
+    results, timings = digest(runner.keys_of(finished)), runner.seconds_by_stage()
+    task = WriteProvenance(name=PROVENANCE, content=content, results=results, timings=timings)
+    runner.do("provenance", [task])
+
+
+def read_provenance(run: Path) -> dict[str, Any]:
+    provenance = read_json(run / PROVENANCE, "provenance")
+    if "calibrated" not in provenance:
+        # Version 1 could leave the correction of earlier settings in the folder.
+        provenance["calibrated"] = (
+            provenance["settings"]["calibration"]["reference"] != "none"
+            and not any("uncalibrated" in note for note in provenance["notes"])
+            and (run / CORRECTION).exists()
+        )
+    return provenance

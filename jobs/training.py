@@ -2,78 +2,85 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-import pyarrow.parquet as pq
-
+from ..core.arrays import numbers
 from ..core.config_file import Overrides, expand, overridden, read_yaml
 from ..core.errors import InputError
 from ..core.files import file_digest
-from ..core.formats import is_url
+from ..core.input_files import is_url
 from ..core.learning import Learning
-from ..core.physics import Level
 from ..core.settings import Settings
-from ..core.tables import read_stamp
-from .cluster_choice import Cluster
-from .pipeline import Outcome
-from .runner import Runner
-from .stages import train as stage
+from ..core.tables import read_metadata, read_table
+from .engine.executors import Cluster
+from .engine.showing import refuse_foreign
+from .engine.task import File
+from .output_folder import show_results, working_in
+from .pipeline import Outcome, check, stages, walk
 from .stages.analysis import Analysis
+from .stages.audit import METRICS, write_metrics
 from .stages.search import search
-from .stages.select import Sequences
-from .tasks import Stored
+from .stages.select import Selected, Sequences, select
+from .stages.train import train as train_stage
 
 
 def train(
-    sequences: Sequence[str], output: Path, config: Path | None = None,
-    overrides: Overrides = (), cluster: str = "local", workers: int | None = None,
-) -> Outcome:  # fmt: skip
+    sequences: Sequence[str],
+    output: Path,
+    config: Path | None = None,
+    overrides: Overrides = (),
+    cluster: str = "local",
+    workers: int | None = None,
+) -> Outcome:
     of_a_run = Settings.model_fields.keys() - Learning.model_fields.keys()
-    given = {
-        key: value
-        for key, value in (read_yaml(config) if config else {}).items()
-        if key not in of_a_run
-    }
+    given = {k: v for k, v in (read_yaml(config) if config else {}).items() if k not in of_a_run}
     learning = Learning.checked(overridden(given, overrides), str(config or ""))
     selected, folds = _exported(sequences)
     if "folds" in learning.training.model_fields_set and learning.training.folds != folds:
         raise InputError(f"training.folds: these sequences were exported in {folds} folds")
     learning = learning.changed(training=learning.training.changed(folds=folds))
 
-    base = config.absolute().parent if config else Path.cwd()
-    runner = Runner(output.absolute(), Cluster(cluster, workers, base))
-    analysis = Analysis(Settings.model_construct(samples={}, **dict(learning)), base, runner)
-    models = stage.named_models(analysis)
-    with runner.locked("train"):
-        searched = search(analysis, selected)
-        metrics = stage.metrics_of(stage.train(analysis, selected, models, searched))
-        stage.write_metrics(analysis, "train metrics", metrics | {"search": searched})
-        runner.remove_unvisited()
-    return Outcome(runner.output, metrics=metrics, tasks_run=runner.tasks_run)
+    base, output = config.absolute().parent if config else Path.cwd(), output.absolute()
+    asked = stages(first="search", last="train")
+    with working_in(output, "train", Cluster(cluster, workers, base)) as runner:
+        analysis = Analysis(Settings.model_construct(samples={}, **dict(learning)), base, runner)
+        analysis.give(select, selected)
+        check(analysis, asked)
+        refuse_foreign(runner.store, [METRICS])
+        walk(analysis, asked)
+        metrics: dict[str, Any] = analysis.result(train_stage)
+        write_metrics(analysis, metrics | {"search": analysis.result(search)})
+        show_results(runner, [stage.name for stage in asked], inputs=())
+    return Outcome(output, metrics=metrics, tasks_run=runner.tasks_run)
 
 
-def _exported(entries: Sequence[str]) -> tuple[dict[Level, Sequences], int]:
-    paths: set[Path] = set()
-    for entry in entries:
-        if is_url(entry):
-            raise InputError(f"{entry}: the sequences must be local files")
-        folder = Path(entry, "sequences") if Path(entry, "sequences").is_dir() else Path(entry)
-        found = (
-            folder.rglob("*.parquet") if folder.is_dir() else map(Path, expand([entry], Path.cwd()))
-        )
-        if not (files := {path.resolve() for path in found}):
-            raise InputError(f"{entry}: holds no parquet file")
-        paths |= files
-    selected: dict[Level, Sequences] = {}
+def _exported(entries: Sequence[str]) -> tuple[Selected, int]:
+    """Return the files by level, and the number of folds that they were exported in."""
+    paths = {path.resolve() for entry in entries for path in _parquet_files(entry)}
+    selected: Selected = {}
     folds = set()
     for digest, path in {file_digest(path): path for path in sorted(paths)}.items():
-        stamp = read_stamp(path, "sequences")
-        folds.add(stamp["folds"])
-        first = pq.ParquetFile(path).read(["label", "replica"])[:1].to_pylist()
-        sequences = selected.setdefault(stamp["level"], Sequences([], [], {}))
-        sequences.training.extend(Stored(path, digest) for jet in first if jet["label"] is not None)
-        sequences.reported.extend(Stored(path, digest) for jet in first if jet["replica"] == 0)
+        metadata = read_metadata(path, "sequences")
+        folds.add(metadata["folds"])
+        jets = read_table(path, "sequences", ["label", "replica"])
+        sequences = selected.setdefault(metadata["level"], Sequences())
+        if (numbers(jets.label) >= 0).any():
+            sequences.training.append(File(path, digest))
+        if (numbers(jets.replica) == 0).any():
+            sequences.reported.append(File(path, digest))
     if len(folds) > 1:
         raise InputError(f"{entries[0]}: these files were exported in different numbers of folds")
     if not all(sequences.training and sequences.reported for sequences in selected.values()):
         raise InputError(f"{entries[0]}: no labelled jets, or none of replica 0")
     return dict(sorted(selected.items())), folds.pop()
+
+
+def _parquet_files(entry: str) -> list[Path]:
+    if is_url(entry):
+        raise InputError(f"{entry}: the sequences must be local files")
+    folder = Path(entry, "sequences") if Path(entry, "sequences").is_dir() else Path(entry)
+    if not folder.is_dir():
+        return list(map(Path, expand([entry], Path.cwd())))
+    if not (files := list(folder.rglob("*.parquet"))):
+        raise InputError(f"{entry}: holds no parquet file")
+    return files

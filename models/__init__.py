@@ -1,1 +1,1 @@
-"""The networks, their training, and the measures of what they learnt. It reads parquet only."""
+"""The networks, their training, and the scoring of jets. It reads parquet only."""

@@ -3,17 +3,19 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
+import awkward as ak
 import numpy as np
-import pyarrow as pa
 import torch
 
-from ..core.kinematics import Array, kernel, wrap
+from ..core.arrays import Array, flat, numbers, with_columns
+from ..core.compiled import kernel
+from ..core.kinematics import wrap
 from ..core.schema import STEP
-from ..core.tables import numbers, read_tables, to_lists
+from ..core.tables import number_columns, read_table, stacked
 
-# What a network may ask for, by naming it in `forward`. None of it is the photon's, or the
+# What a network may ask for, by naming it in `forward`. None of it is the tag's, or the
 # generator's. A list's first feature is positive, so that zero marks padding.
 INPUTS = {
     "sequence": STEP,
@@ -21,71 +23,74 @@ INPUTS = {
     "particles": ("pt", "delta_eta", "delta_phi", "kind", "raw_pt", "constituent"),
     "jet": ("pt", "eta", "mass", "rho"),
 }
-NUMBERS = [
-    "sample", "source", "event", "event_id", "replica", "jet", "label", "weight", "fold",
-    "learning", "classification", "pt", "eta", "phi", "mass", "rho", "photon_pt", "truth_pt",
-]  # fmt: skip
+
+
+class Features(NamedTuple):
+    """One input of all the jets, not yet padded."""
+
+    spans: Array  # For each jet, its first row and the row after its last.
+    rows: Array
 
 
 @dataclass(frozen=True)
-class Jets:
-    table: pa.Table  # The NUMBERS.
-    inputs: dict[str, tuple[Array, Array]]  # Each jet's first and last row, and the rows.
+class JetDataset:
+    columns: ak.Array  # All that `sequences/` has for each jet, except the lists.
+    inputs: dict[str, Features]
 
     @classmethod
     def read(cls, files: Sequence[Path], inputs: Collection[str], where: str | None = None) -> Self:
-        """`where` names a column that must hold."""
-        lists = [name for name in inputs if name != "jet"]
-        tables: list[pa.Table] = []
+        """Read these of the `INPUTS`. With `where`, keep only the jets that have this flag."""
+        tables = []
         parts: dict[str, list[tuple[Array, Array]]] = {name: [] for name in inputs}
         for file in files:
-            table = read_tables([file], "sequences", NUMBERS + lists)
-            table = table.filter(table[where]) if where else table
-            tables.append(table.select(NUMBERS))
+            names = number_columns(file)
+            jets = read_table(file, "sequences", names + [name for name in inputs if name != "jet"])
+            jets = jets[jets[where]] if where else jets
+            tables.append(ak.to_packed(jets[names]))
             for name in inputs:
-                parts[name].append(_features(table, name))
+                parts[name].append(_features(jets, name))
         joined = {}
         for name, pieces in parts.items():
             counts, rows = map(np.concatenate, zip(*pieces, strict=True))
-            joined[name] = (np.stack([np.cumsum(counts) - counts, np.cumsum(counts)], axis=1), rows)
-        return cls(pa.concat_tables(tables).combine_chunks(), joined)
+            stops = np.cumsum(counts)
+            joined[name] = Features(np.stack([stops - counts, stops], axis=1), rows)
+        return cls(stacked(tables), joined)
 
     def __len__(self) -> int:
-        return len(self.table)
+        return len(self.columns)
 
     def __getitem__(self, name: str) -> Array:
-        return numbers(self.table, name)
+        return numbers(self.columns[name])
 
-    def take(self, rows: Array) -> Self:
-        inputs = {name: (spans[rows], flat) for name, (spans, flat) in self.inputs.items()}
-        return type(self)(self.table.take(rows), inputs)
+    def take(self, jets: Array) -> Self:
+        inputs = {name: Features(f.spans[jets], f.rows) for name, f in self.inputs.items()}
+        return type(self)(self.columns[jets], inputs)
 
     def canonical_order(self) -> Array:
-        """One that chunks and the names of files do not change."""
+        """Return an order of the jets that chunks and the names of files do not change."""
         return np.lexsort((self["jet"], self["replica"], self["event_id"]))
 
     def in_order(self) -> Self:
         return self.take(self.canonical_order())
 
-    def batch(self, rows: Array, device: str = "cpu") -> dict[str, torch.Tensor]:
-        padded = {name: _padded(spans[rows], flat) for name, (spans, flat) in self.inputs.items()}
+    def batch(self, jets: Array, device: str = "cpu") -> dict[str, torch.Tensor]:
+        padded = {name: _padded(f.spans[jets], f.rows) for name, f in self.inputs.items()}
         return {
             name: torch.from_numpy(array[:, 0] if name == "jet" else array).to(device)
             for name, array in padded.items()
         }
 
 
-def _features(table: pa.Table, name: str) -> tuple[Array, Array]:
+def _features(jets: ak.Array, name: str) -> tuple[Array, Array]:
+    """Return how many rows each jet has of one input, and those rows."""
     if name == "jet":
-        counts, columns = np.ones(len(table), np.int64), [numbers(table, n) for n in INPUTS[name]]
+        counts, columns = np.ones(len(jets), np.int64), [numbers(jets[n]) for n in INPUTS[name]]
     else:
-        lists = to_lists(table[name])
+        lists = jets[name]
         if name == "particles":
-            lists = lists.replace(
-                delta_eta=lists["eta"] - lists.repeat(numbers(table, "eta")),
-                delta_phi=wrap(lists["phi"] - lists.repeat(numbers(table, "phi"))),
-            )
-        counts, columns = lists.counts, [lists[feature] for feature in INPUTS[name]]
+            relative = {"delta_eta": lists.eta - jets.eta, "delta_phi": wrap(lists.phi - jets.phi)}
+            lists = with_columns(lists, relative)
+        counts, columns = numbers(ak.num(lists)), [flat(lists[n]) for n in INPUTS[name]]
     return counts, np.stack(columns, axis=1, dtype=np.float32)
 
 

@@ -38,9 +38,14 @@ def export_onnx(networks: Sequence[nn.Module], path: Path) -> None:
     with warnings.catch_warnings(action="ignore"):
         # The tracing exporter: torch.export fixes an LSTM's length at the example's.
         torch.onnx.export(
-            _MeanScore(networks).eval(), example, path, dynamo=False,
-            input_names=names, output_names=["score"], dynamic_axes=axes | {"score": {0: "jets"}},
-        )  # fmt: skip
+            _MeanScore(networks).eval(),
+            example,
+            path,
+            dynamo=False,
+            input_names=names,
+            output_names=["score"],
+            dynamic_axes=axes | {"score": {0: "jets"}},
+        )
     model = onnx.load(path)
     model.model_version = VERSIONS["model"]
     onnx.helper.set_model_props(model, {name: " ".join(INPUTS[name]) for name in names})

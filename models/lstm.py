@@ -1,4 +1,4 @@
-"""The paper's classifier."""
+"""The paper's classifier: an LSTM that reads a jet's splittings, then two dense layers."""
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +10,12 @@ from .scaling import Standardise
 
 
 class LstmNetwork(nn.Module):
+    """Tells medium jets from vacuum jets by their sequences of splittings.
+
+    On a CPU, the LSTM runs through the compiled code in `fused_lstm`. Set `fused = False` to use
+    torch's own `nn.LSTM` on the same weights, as ONNX export and second derivatives need.
+    """
+
     def __init__(self, settings: Lstm) -> None:
         super().__init__()
         assert settings.layers
@@ -22,8 +28,8 @@ class LstmNetwork(nn.Module):
         )
         dense, output = nn.Linear(settings.fc1, settings.fc2), nn.Linear(settings.fc2, 2)
         self.head = nn.Sequential(dense, nn.ReLU(), output)
-        # Where all of the few ReLUs are off, jets get one score and teach nothing. So they start in
-        # opposite pairs, of which one is always on, and with an even vote.
+        # A jet that switches all of the few ReLUs off gives no gradient. So the ReLUs start in
+        # pairs with opposite weights, of which at least one is on, and neither class is favoured.
         with torch.no_grad():
             pairs = settings.fc2 // 2
             dense.weight[pairs : 2 * pairs] = -dense.weight[:pairs]
@@ -33,10 +39,13 @@ class LstmNetwork(nn.Module):
         self.fused = True
 
     def forward(self, sequence: Tensor) -> Tensor:
-        """The logit whose sigmoid is the softmax's medium output."""
-        real = sequence[..., 0] > 0
+        """Return a logit for each jet. Its sigmoid is the medium output of the paper's softmax.
+
+        `sequence` is (jet, step, feature), padded with zeros after each jet's last splitting.
+        """
+        real = sequence[..., 0] > 0  # A real splitting has z > 0.
         steps, lengths = self.scale(sequence, real), real.sum(1)
-        if self.fused and steps.is_cpu:
+        if self.fused and steps.is_cpu and steps.dtype == torch.float32:
             last = last_output(self.lstm, steps, lengths)
         else:
             is_last = torch.arange(1, steps.shape[1] + 1, device=steps.device) == lengths[:, None]

@@ -10,26 +10,26 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
+from ..core.arrays import Array
 from ..core.errors import InputError
-from ..core.kinematics import Array
-from ..core.learning import Design, Lstm, Particles
+from ..core.learning import Hyperparameters, Lstm, Particles
 from ..core.plugins import Plugin
 from ..core.schema import VERSIONS, check_version
-from .data import INPUTS, Jets
+from .data import INPUTS, JetDataset
 from .lstm import LstmNetwork
 from .particles import ParticleNetwork
 
 SCORING_BATCH = {False: 8192, True: 256}  # By whether the network takes particles.
 
 
-def build(design: Design, plugin: Plugin | None = None) -> nn.Module:
-    if isinstance(design, Lstm):
-        return LstmNetwork(design)
-    if isinstance(design, Particles):
-        return ParticleNetwork(design)
+def build(settings: Hyperparameters, plugin: Plugin | None = None) -> nn.Module:
+    if isinstance(settings, Lstm):
+        return LstmNetwork(settings)
+    if isinstance(settings, Particles):
+        return ParticleNetwork(settings)
     assert plugin
     kind = plugin.load()
-    with plugin.blamed():
+    with plugin.running():
         if not isinstance(network := kind(), nn.Module):
             raise TypeError("it must be a torch.nn.Module")
         if not (names := inputs_of(network)) or set(names) - INPUTS.keys():
@@ -49,7 +49,7 @@ def logits(network: nn.Module, batch: dict[str, Tensor]) -> Tensor:
 
 
 @torch.no_grad()
-def all_logits(network: nn.Module, jets: Jets, device: str = "cpu") -> Tensor:
+def all_logits(network: nn.Module, jets: JetDataset, device: str = "cpu") -> Tensor:
     network.eval()
     size = SCORING_BATCH["particles" in jets.inputs]
     batches = (
@@ -60,7 +60,7 @@ def all_logits(network: nn.Module, jets: Jets, device: str = "cpu") -> Tensor:
     )
 
 
-def scores(network: nn.Module, jets: Jets) -> Array:
+def scores(network: nn.Module, jets: JetDataset) -> Array:
     score = all_logits(network, jets).double().sigmoid().numpy()
     if not np.isfinite(score).all():
         raise InputError("The network gave a score that is not a number")
@@ -74,8 +74,10 @@ def save(network: nn.Module, path: Path) -> None:
     path.write_bytes(safetensors.torch.save(tensors, {"format_version": str(VERSIONS["model"])}))
 
 
-def load_folds(paths: Iterable[Path], design: Design, plugin: Plugin | None) -> list[nn.Module]:
-    return [_loaded(build(design, plugin), path) for path in paths]
+def load_folds(
+    paths: Iterable[Path], settings: Hyperparameters, plugin: Plugin | None
+) -> list[nn.Module]:
+    return [_loaded(build(settings, plugin), path) for path in paths]
 
 
 def _loaded(network: nn.Module, path: Path) -> nn.Module:

@@ -40,7 +40,7 @@ class ParticleNetwork(nn.Module):
         return self.head(torch.cat(parts, 1))
 
     def _sum_particles(self, particles: Tensor, jet_pt: Tensor, jet_eta: Tensor) -> Tensor:
-        """Two sums: by count, which hears the soft particles, and by momentum."""
+        """Sum twice: by count, which hears the soft particles, and by momentum."""
         if self.inside_only:
             particles = particles * particles[..., -1:]
         real = particles[..., 0] > 0
@@ -48,10 +48,18 @@ class ParticleNetwork(nn.Module):
         pt, delta_eta, delta_phi, kind, raw_pt, constituent = particles[real].unbind(1)
         share, r = pt / jet_pt[jet], (delta_eta**2 + delta_phi**2).sqrt()
         features = [
-            _log(pt), _log(pt) - jet_pt[jet].log(), _log(raw_pt), (raw_pt - pt).clamp(0, 5),
-            r, _log(r), delta_eta.abs() - delta_phi.abs(), (jet_eta[jet] + delta_eta).abs(),
-            (kind == CHARGED).float(), (kind == PHOTON).float(), constituent,
-        ]  # fmt: skip
+            _log(pt),
+            _log(pt) - jet_pt[jet].log(),
+            _log(raw_pt),
+            (raw_pt - pt).clamp(0, 5),
+            r,
+            _log(r),
+            delta_eta.abs() - delta_phi.abs(),
+            (jet_eta[jet] + delta_eta).abs(),
+            (kind == CHARGED).float(),
+            (kind == PHOTON).float(),
+            constituent,
+        ]
         near = _log(_neighbourhoods_in_groups(particles)[real]).unbind(1)
         features += [*(near_pt - _log(pt) for near_pt in near[::2]), *near[1::2]]
         hidden = self.per_particle(self.scale_particles(torch.stack(features, 1)))
@@ -80,7 +88,7 @@ def _neighbourhoods_in_groups(particles: Tensor) -> Tensor:
 
 
 def _neighbourhoods(particles: Tensor) -> Tensor:
-    """The pT and the count near each particle, weighted by 1 - (distance / reach)^2."""
+    """Sum the pT and the count near each particle, weighted by 1 - (distance / reach)^2."""
     pt, eta, phi = particles[..., :3].permute(2, 0, 1).contiguous().unbind(0)
     squared = (eta[:, :, None] - eta[:, None]).square() + (phi[:, :, None] - phi[:, None]).square()
     amounts = torch.stack([pt, (pt > 0).float()], 1)

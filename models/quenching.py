@@ -5,14 +5,14 @@ from typing import Self
 
 import numpy as np
 
-from ..core.kinematics import Array
+from ..core.arrays import Array
 
 STORED_STEPS = 2000
 
 
 @dataclass(frozen=True)
-class Scale:
-    """A staircase: the percentage of medium jets that score higher than each of these scores."""
+class QuantileMap:
+    """Gives the percentage of medium jets that score higher than each of these scores."""
 
     scores: list[float]
     higher: list[float]

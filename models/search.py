@@ -20,7 +20,7 @@ Point = dict[str, float]
 
 
 def propose(history: Sequence[tuple[Point, float]], count: int, seed: int) -> list[Point]:
-    """The next points, given the earlier ones and their losses. The same history gives the same."""
+    """Propose the next points. They follow from the earlier points, their losses and the seed."""
     # quniform rounds, so half a step more at each end gives the ends their full share.
     space = {
         n: hp.quniform(n, low - 0.499 * step, high + 0.499 * step, step)

@@ -8,8 +8,8 @@ import hist
 import mplhep
 import numpy as np
 
+from ..core.arrays import Array
 from ..core.histograms import Histograms
-from ..core.kinematics import Array
 from .style import looks
 
 MAX_RATIO = 4.0
@@ -23,7 +23,7 @@ class Group:
     classes: slice = field(default_factory=lambda: slice(None))
 
     def total(self, histogram: hist.Hist, part: str = "value") -> Array:
-        """By variation, and then by the observable's bins."""
+        """Sum over the group. The result is indexed by variation, and then by bin."""
         rows = [index for index, sample in enumerate(histogram.axes[0]) if sample in self.samples]
         return np.asarray(histogram.view()[part])[rows][:, :, self.classes].sum(axis=(0, 2))
 
@@ -38,7 +38,7 @@ class Curve:
     def per_jet(
         cls, histograms: Histograms, name: str, group: Group, per: float | None = None
     ) -> Self:
-        """The density per jet, or per `per`, such as a sum of photons' weights."""
+        """Work out the density per jet, or per `per`, such as a sum of the tags' weights."""
         main, cross, jets = (histograms[name + suffix] for suffix in ("", "_cross", "_jets"))
         edges = main.axes[-1].edges
         with np.errstate(all="ignore"):
@@ -57,14 +57,14 @@ class Curve:
         return self.varied[0]
 
     def over(self, other: Self) -> Self:
-        """Statistically independent, while a variation moves both."""
+        """Divide by a curve that is statistically independent. A variation moves both."""
         with np.errstate(all="ignore"):
             ratio = self.varied / np.where(other.varied > 0, other.varied, np.nan)
             errors = np.hypot(self.errors, ratio[0] * other.errors) / np.abs(other.values)
         return type(self)(self.edges, ratio, errors)
 
     def band(self, variations: Sequence[str]) -> Array:
-        """Each source's largest shift, added in quadrature."""
+        """Add each source's largest shift in quadrature."""
         shifts: dict[str, Array] = {}
         for name, values in zip(variations[1:], self.varied[1:], strict=True):
             source = name.removesuffix("_up").removesuffix("_down")
@@ -73,9 +73,12 @@ class Curve:
 
 
 def draw(
-    ax: Any, curves: Mapping[str, Curve], variations: Sequence[str] = (),
-    skip: str = "", steps: bool = True,
-) -> None:  # fmt: skip
+    ax: Any,
+    curves: Mapping[str, Curve],
+    variations: Sequence[str] = (),
+    skip: str = "",
+    steps: bool = True,
+) -> None:
     for place, ((name, curve), (colour, marker)) in enumerate(
         zip(curves.items(), looks(list(curves)), strict=True)
     ):

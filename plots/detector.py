@@ -1,22 +1,23 @@
 """The paper's Figs. 1 to 4: the background, and the jet energy scale and resolution."""
 
-from collections.abc import Mapping, Sequence
-
 import hist
 import numpy as np
 
-from ..core.histograms import Histograms, mean_errors
+from ..core.histograms import mean_errors
 from ..core.schema import MEDIUM, VACUUM
 from .curves import Curve, draw
-from .style import Album, plain
+from .results import Results
+from .style import FigureWriter, plain
 
 VERSUS = {"pt": "Reference jet $p_T$ [GeV]", "eta": r"Jet $\eta$", "phi": r"Jet $\phi$ [rad]"}
 MIN_JETS = 5
 
 
-def background(album: Album, histogram: hist.Hist) -> None:
+def background(figures: FigureWriter, results: Results) -> None:
+    if (histogram := results.histograms.get("background")) is None:
+        return
     caption = "The background events' summed pT per unit area, against their multiplicity."
-    with album.figure("fig1_background", "Fig. 1", caption) as [[ax]]:
+    with figures.figure("fig1_background", "Fig. 1", caption) as [[ax]]:
         x, y = histogram.axes
         mesh = ax.pcolormesh(
             x.edges, y.edges, np.ma.masked_equal(histogram.values().T, 0), cmap="cividis"
@@ -25,10 +26,16 @@ def background(album: Album, histogram: hist.Hist) -> None:
         ax.set(xlabel="Multiplicity", ylabel=r"$\rho = \Sigma p_T$ / area [GeV]")
 
 
-def energy_scale(
-    album: Album, response: Histograms, samples: Sequence[str],
-    labels: Mapping[str, int | None], reference: str
-) -> None:  # fmt: skip
+def calibration(figures: FigureWriter, results: Results) -> None:
+    if derived := results.metrics["calibration"]:
+        _energy_scale(figures, results, derived["samples"], derived["reference"])
+        _resolution(figures, results, derived["samples"], derived["reference"])
+
+
+def _energy_scale(
+    figures: FigureWriter, results: Results, samples: list[str], reference: str
+) -> None:
+    response, labels = results.histograms, results.labels
     for label, number, kind in ((MEDIUM, 2, "medium"), (VACUUM, 3, "vacuum")):
         own = {index: sample for index, sample in enumerate(samples) if labels[sample] == label}
         if not own:
@@ -38,7 +45,7 @@ def energy_scale(
             "(bottom) calibration, on jets that did not derive it. The paper corrects each sample "
             "on its own; the analysis uses one shared correction, since two would leak the label."
         )
-        with album.figure(
+        with figures.figure(
             f"fig{number}_scale_{kind}", f"Fig. {number}", caption, columns=3, rows=2
         ) as axes:
             for row, steps in zip(
@@ -60,19 +67,16 @@ def energy_scale(
                     )
 
 
-def resolution(
-    album: Album,
-    response: Histograms,
-    samples: Sequence[str],
-    labels: Mapping[str, int | None],
-    reference: str,
+def _resolution(
+    figures: FigureWriter, results: Results, samples: list[str], reference: str
 ) -> None:
+    response, labels = results.histograms, results.labels
     caption = (
         f"Relative width of the calibrated response. Left: against {reference} jets. Right: "
         "against truth jets. A gen jet holds the same background event as its reco jet, which "
         "hides most of its fluctuation."
     )
-    with album.figure("fig4_resolution", "Fig. 4", caption, columns=2) as [row]:
+    with figures.figure("fig4_resolution", "Fig. 4", caption, columns=2) as [row]:
         for ax, (step, against) in zip(
             row, {"shared": reference, "truth": "truth"}.items(), strict=True
         ):

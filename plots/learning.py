@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .style import OTHER_LOOKS, Album
+from .results import Results
+from .style import OTHER_LOOKS, FigureWriter
 
 DASHES = ("-", "--", "-.", (0, (5, 1, 1, 1, 1, 1)))
 
@@ -31,19 +32,22 @@ def _labelled(name: str, metrics: Mapping[str, Any], key: str) -> str:
     return f"{name}\nAUC {metrics[key]:.3f} ± {metrics[f'{key}_error']:.3f}"
 
 
-def comparison(album: Album, level: str, models: Mapping[str, Mapping[str, Any]]) -> None:
+def comparison(figures: FigureWriter, results: Results) -> None:
+    level, models = results.level, results.metrics[results.level]
+    if len(models) < 2:
+        return
     caption = f"Every model's ROC curve at {level}, on the learning set."
-    with album.figure(f"roc_{level}", f"The models at {level}", caption) as [[ax]]:
+    with figures.figure(f"roc_{level}", f"The models at {level}", caption) as [[ax]]:
         draw_roc(ax, models)
 
 
-def losses(album: Album, metrics: Mapping[str, Any]) -> None:
+def losses(figures: FigureWriter, results: Results) -> None:
     caption = (
         "The loss by epoch, a line for each fold. The epoch with the lowest validation loss is "
         "kept."
     )
-    with album.figure("loss", "Loss", caption) as [[ax]]:
-        for history in metrics["losses"]:
+    with figures.figure("loss", "Loss", caption) as [[ax]]:
+        for history in results.of_model["losses"]:
             for (name, values), (colour, _), dashes in zip(
                 history.items(), OTHER_LOOKS, DASHES, strict=False
             ):
@@ -58,14 +62,17 @@ def losses(album: Album, metrics: Mapping[str, Any]) -> None:
         ax.set(xlabel="Epoch", ylabel="Loss")
 
 
-def search_history(album: Album, level: str, search: Mapping[str, Any]) -> None:
+def search_history(figures: FigureWriter, results: Results) -> None:
+    level = results.level
+    if not (search := results.metrics["search"].get(level)):
+        return
     caption = (
         f"Each trial's mean validation loss at {level}, with the range of its trainings, and the "
         "best so far."
     )
     found = np.array([trial["losses"] for trial in search["trials"]])
     number, mean = np.arange(1, len(found) + 1), found.mean(axis=1)
-    with album.figure(f"search_{level}", f"The search at {level}", caption) as [[ax]]:
+    with figures.figure(f"search_{level}", f"The search at {level}", caption) as [[ax]]:
         ax.vlines(number, found.min(axis=1), found.max(axis=1), OTHER_LOOKS[0][0], lw=0.8)
         ax.plot(number, mean, "o", color=OTHER_LOOKS[0][0], label="Trial")
         ax.step(

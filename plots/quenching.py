@@ -1,24 +1,23 @@
 """The paper's Figs. 5 to 9, and their like, for one model at one level."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from ..core.histograms import CLASS_NAMES, Histograms
-from ..core.schema import MEDIUM, VACUUM
+from ..core.errors import InputError
+from ..core.schema import CLASS_NAMES
+from ..core.tags import SYMBOLS
 from .curves import Curve, Group, draw, draw_ratios
 from .learning import draw_roc
-from .style import Album, plain
+from .results import Results
+from .style import FigureWriter
 
-X = r"$x = p_T^{jet} / p_T^{\gamma}$"
 XI = r"$\xi = \ln(1/z)$"
 AXES = {
     "z_g": ("$z_g$", r"$1/N_{jet}\ dN/dz_g$"),
     "r_g": ("$R_g$", r"$1/N_{jet}\ dN/dR_g$"),
     "groomed_mass": ("$m_g$ [GeV]", r"$1/N_{jet}\ dN/dm_g$ [1/GeV]"),
-    "x": (X, r"$1/N_{jet}\ dN/dx$"),
     "imbalance": ("Imbalance $1 - x$", r"$1/N_{jet}\ dN/d(1-x)$"),
     "xi": (XI, r"$1/N_{jet}\ dN_{track}/d\xi$"),
     "profile": ("$r$", "$P(r)$ [GeV]"),
@@ -38,64 +37,32 @@ TRACK_FIGURES = {
 INDEPENDENT = "An independent test only for a model that did not see the tracks."
 
 
-@dataclass(frozen=True)
-class Results:
-    histograms: Histograms
-    metrics: Mapping[str, Any]
-    labels: Mapping[str, int | None]  # By sample.
-    cutflow: Mapping[str, Any]
-
-    def having(self, label: int) -> list[str]:
-        return [sample for sample in self.cutflow if self.labels[sample] == label]
-
-    def groups(self, parts: Mapping[str, slice], inclusive: bool = True) -> dict[str, Group]:
-        medium = self.having(MEDIUM)
-        groups = {name: Group(medium, classes) for name, classes in parts.items()}
-        groups |= {"Medium": Group(medium)} if inclusive else {}
-        others = {f"“{plain(s)}”": Group([s]) for s in self.cutflow if self.labels[s] is None}
-        return groups | {"Vacuum": Group(self.having(VACUUM))} | others
-
-    @property
-    def by_class(self) -> dict[str, Group]:
-        return self.groups({name: slice(k, k + 1) for k, name in enumerate(CLASS_NAMES)})
-
-    @property
-    def variations(self) -> Sequence[str]:
-        return list(next(iter(self.histograms.values())).axes["variation"])
-
-    def curves(self, name: str, groups: Mapping[str, Group]) -> dict[str, Curve]:
-        return {
-            title: Curve.per_jet(self.histograms, name, group) for title, group in groups.items()
-        }
-
-    def panel(
-        self, axes: Any, name: str, groups: Mapping[str, Group], labels: tuple[str, str]
-    ) -> None:
-        """A panel, over its ratios to vacuum."""
-        curves = self.curves(name, groups)
-        draw(axes[0], curves, self.variations)
-        draw_ratios(axes[1], curves, "Vacuum", self.variations)
-        axes[0].set_ylabel(labels[1])
-        axes[1].set_xlabel(labels[0])
-        if name.startswith("profile") and any(
-            (curve.values > 0).any() for curve in curves.values()
-        ):
-            axes[0].set_yscale("log")
+def _panel(
+    axes: Any, results: Results, name: str, groups: Mapping[str, Group], labels: tuple[str, str]
+) -> None:
+    """Draw one observable, over its ratios to vacuum."""
+    curves = results.curves(name, groups)
+    draw(axes[0], curves, results.variations)
+    draw_ratios(axes[1], curves, "Vacuum", results.variations)
+    axes[0].set_ylabel(labels[1])
+    axes[1].set_xlabel(labels[0])
+    if name.startswith("profile") and any((curve.values > 0).any() for curve in curves.values()):
+        axes[0].set_yscale("log")
 
 
-def output_and_roc(album: Album, results: Results) -> None:
+def output_and_roc(figures: FigureWriter, results: Results) -> None:
     caption = (
         "Left: the model's output for jets that it never saw, in the learning set. Right: the "
         "share of medium jets against the share of vacuum jets that pass a cut on it, beside a "
         "cut on jet pT alone."
     )
-    with album.figure("fig5_output", "Fig. 5", caption, columns=2) as [[left, right]]:
+    with figures.figure("fig5_output", "Fig. 5", caption, columns=2) as [[left, right]]:
         draw(left, results.curves("score", results.groups({})), results.variations)
         left.set(xlabel="Score", ylabel=r"$1/N_{jet}\ dN/d(score)$", ylim=(0, None))
-        draw_roc(right, {"Model": results.metrics})
+        draw_roc(right, {"Model": results.of_model})
 
 
-def substructure(album: Album, results: Results) -> None:
+def substructure(figures: FigureWriter, results: Results) -> None:
     caption = (
         "Momentum share, angle and mass of the first splitting that passes soft drop, for the 40% "
         "of medium jets that score highest, the other 60%, and vacuum. Below: ratios to vacuum."
@@ -103,34 +70,37 @@ def substructure(album: Album, results: Results) -> None:
     groups = results.groups(
         {"Medium, top 40%": slice(0, 2), "Medium, bottom 60%": slice(2, None)}, False
     )
-    with album.figure("fig6_substructure", "Fig. 6", caption, columns=3, ratio=True) as axes:
+    with figures.figure("fig6_substructure", "Fig. 6", caption, columns=3, ratio=True) as axes:
         for column, name in zip(axes.T, ("z_g", "r_g", "groomed_mass"), strict=True):
-            results.panel(column, name, groups, AXES[name])
+            _panel(column, results, name, groups, AXES[name])
 
 
-def imbalance(album: Album, results: Results) -> None:
+def imbalance(figures: FigureWriter, results: Results) -> None:
+    tag, symbol = results.tag, SYMBOLS[results.tag]
+    x_label = f"$x = p_T^{{jet}} / p_T^{{{symbol}}}$"
+    labels = {"x": (x_label, r"$1/N_{jet}\ dN/dx$"), "imbalance": AXES["imbalance"]}
     caption = (
-        "The jet's pT over the photon's, and the imbalance, in five equal classes of medium jets; "
+        f"The jet's pT over the {tag}'s, and the imbalance, in five equal classes of medium jets; "
         "Q0-20 scores highest. Any measure of jet pT orders these classes too: see the audit."
     )
-    with album.figure("fig7_imbalance", "Fig. 7", caption, columns=2, ratio=True) as axes:
-        for column, name in zip(axes.T, ("x", "imbalance"), strict=True):
-            results.panel(column, name, results.by_class, AXES[name])
+    with figures.figure("fig7_imbalance", "Fig. 7", caption, columns=2, ratio=True) as axes:
+        for column, name in zip(axes.T, labels, strict=True):
+            _panel(column, results, name, results.by_class, labels[name])
 
     caption = (
-        "As Fig. 7, per photon. The classes add up to the medium sample, and jets quenched below "
+        f"As Fig. 7, per {tag}. The classes add up to the medium sample, and jets quenched below "
         "the cut are missed."
     )
     curves = {}
     for title, group in results.by_class.items():
-        photons = sum(results.cutflow[s]["classification_photons"]["weight"] for s in group.samples)
-        curves[title] = Curve.per_jet(results.histograms, "x", group, per=photons)
-    with album.figure("x_per_photon", "Imbalance per photon", caption) as [[ax]]:
+        tags = sum(results.cutflow[s][f"classification_{tag}s"]["weight"] for s in group.samples)
+        curves[title] = Curve.per_jet(results.histograms, "x", group, per=tags)
+    with figures.figure(f"x_per_{tag}", f"Imbalance per {tag}", caption) as [[ax]]:
         draw(ax, curves, results.variations)
-        ax.set(xlabel=X, ylabel=r"$1/N_{\gamma}\ dN/dx$", ylim=(0, None))
+        ax.set(xlabel=x_label, ylabel=rf"$1/N_{{{symbol}}}\ dN/dx$", ylim=(0, None))
 
 
-def tracks(album: Album, results: Results) -> None:
+def tracks(figures: FigureWriter, results: Results) -> None:
     for name, (file, title, what) in TRACK_FIGURES.items():
         caption = (
             f"{what}. Left: as in the paper. Middle: with the tracks of a cone 90° away taken off, "
@@ -138,9 +108,11 @@ def tracks(album: Album, results: Results) -> None:
             f"which have no background. Tracking efficiency is not corrected for. {INDEPENDENT}"
         )
         versions = {"": "As measured", "_corrected": "Pedestal subtracted", "_truth": "Truth"}
-        with album.figure(file, title, caption, columns=3, ratio=True, remark=INDEPENDENT) as axes:
+        with figures.figure(
+            file, title, caption, columns=3, ratio=True, remark=INDEPENDENT
+        ) as axes:
             for column, (suffix, version) in zip(axes.T, versions.items(), strict=True):
-                results.panel(column, name + suffix, results.by_class, AXES[name])
+                _panel(column, results, name + suffix, results.by_class, AXES[name])
                 column[0].text(0.5, 0.93, version, ha="center", transform=column[0].transAxes)
             low, high = np.transpose(
                 [ax.get_ylim() for ax in axes[0] if ax.get_yscale() == axes[0, 0].get_yscale()]
@@ -149,7 +121,7 @@ def tracks(album: Album, results: Results) -> None:
                 ax.set_ylim(max(low.min(), 1e-3 * high.max()), high.max() * 1.15)
 
 
-def lund_planes(album: Album, results: Results) -> None:
+def lund_planes(figures: FigureWriter, results: Results) -> None:
     caption = "Ungroomed primary splittings per jet and unit area, for each class and for vacuum."
     lund, jets = results.histograms["lund"], results.histograms["z_g_jets"]
     x, y = lund.axes[-2:]
@@ -159,7 +131,7 @@ def lund_planes(album: Album, results: Results) -> None:
         for name, group in groups.items()
     }
     top = max(plane.max() for plane in planes.values()) or 1
-    with album.figure("lund", "Lund planes", caption, columns=3, rows=2) as axes:
+    with figures.figure("lund", "Lund planes", caption, columns=3, rows=2) as axes:
         for ax, (name, plane) in zip(axes.flat, planes.items(), strict=True):
             mesh = ax.pcolormesh(x.edges, y.edges, plane.T, vmin=0, vmax=top, cmap="cividis")
             ax.text(0.96, 0.9, name, color="white", ha="right", transform=ax.transAxes)
@@ -169,7 +141,11 @@ def lund_planes(album: Album, results: Results) -> None:
         )
 
 
-def own_observable(album: Album, results: Results, name: str, label: str) -> None:
+def own_observables(figures: FigureWriter, results: Results) -> None:
     caption = "An observable of this analysis's own, by quenching class. Below: ratios to vacuum."
-    with album.figure(f"own_{name}", name, caption, ratio=True) as axes:
-        results.panel(axes[:, 0], name, results.by_class, (label, "Density per jet"))
+    for name, label in results.own_labels.items():
+        try:
+            with figures.figure(f"own_{name}", name, caption, ratio=True) as axes:
+                _panel(axes[:, 0], results, name, results.by_class, (label, "Density per jet"))
+        except ValueError as error:  # Matplotlib could not parse the label's math.
+            raise InputError(f"observables.{name}.label: {str(error).strip()}") from None

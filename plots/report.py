@@ -17,23 +17,17 @@ PAPER_TABLE_1 = {
     "mean_pt": ("Mean pT [GeV]", 1.05, 3),
     "rho": ("ρ [GeV]", 185, 1),
 }
-CUTFLOW = {
-    "events": "Events",
-    "photon": "with the photon",
-    "jet": "with a jet",
-    "jet_eta": "inside the jet |η| cut",
-    "back_to_back": "opposite the photon",
-    "learning": "Learning set",
-    "classification": "Classification set",
-}
 SHARES = {"no_splitting": "no groomed splitting", "no_truth_match": "no truth jet"}
 
 
 def render(
-    metrics: Mapping[str, Any], figures: Sequence[Mapping[str, Any]], settings: Mapping[str, Any],
-    notes: Sequence[str], skipped: Mapping[str, str],
-) -> str:  # fmt: skip
-    """Each figure has `name`, `title`, `caption`, `part`, `level`, `model` and `png`."""
+    metrics: Mapping[str, Any],
+    figures: Sequence[Mapping[str, Any]],
+    settings: Mapping[str, Any],
+    notes: Sequence[str],
+    skipped: Mapping[str, str],
+) -> str:
+    """Each figure has `name`, `title`, `caption`, `section`, `level`, `model` and `png`."""
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -48,9 +42,21 @@ def render(
         skipped=skipped,
         table_1=PAPER_TABLE_1,
         table_3=TABLE_3,
-        cutflow=CUTFLOW,
+        cutflow=_cutflow_titles(settings["tag"]),
         shares=SHARES,
     )
+
+
+def _cutflow_titles(tag: str) -> dict[str, str]:
+    return {
+        "events": "Events",
+        tag: f"with the {tag}",
+        "jet": "with a jet",
+        "jet_eta": "inside the jet |η| cut",
+        "back_to_back": f"opposite the {tag}",
+        "learning": "Learning set",
+        "classification": "Classification set",
+    }
 
 
 def _embedded(png: Path) -> str:

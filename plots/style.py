@@ -11,7 +11,7 @@ import matplotlib as mpl
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from ..core.files import fresh
+from ..core.files import with_folder
 from ..core.settings import Figures
 
 # Okabe and Ito's colours, and Tol's. Each has a marker too, so that none relies on colour.
@@ -37,17 +37,18 @@ PANEL_WIDTH, PANEL_HEIGHT, RATIO_HEIGHT = 3.5, 2.9, 1.1  # Inches, at 13 points.
 
 
 def plain(text: str) -> str:
-    """A user's text, which Matplotlib must not take for math."""
+    """Keep Matplotlib from taking a user's text for math."""
     return text.replace("$", r"\$")
 
 
 def looks(names: Sequence[str]) -> list[tuple[str, str]]:
+    """Choose a colour and a marker for each curve."""
     others = itertools.cycle(OTHER_LOOKS)
     return [LOOKS.get(name) or next(others) for name in names]
 
 
 @dataclass
-class Album:
+class FigureWriter:
     """Saves figures into a folder, and lists them for the report."""
 
     folder: Path
@@ -57,10 +58,16 @@ class Album:
 
     @contextmanager
     def figure(
-        self, name: str, title: str, caption: str,
-        columns: int = 1, rows: int = 1, ratio: bool = False, remark: str = "",
-    ) -> Iterator[Any]:  # fmt: skip
-        """Gives the axes, by row and column. With `ratio`, a second, low row joins the first."""
+        self,
+        name: str,
+        title: str,
+        caption: str,
+        columns: int = 1,
+        rows: int = 1,
+        ratio: bool = False,
+        remark: str = "",
+    ) -> Iterator[Any]:
+        """Give the axes, by row and column. With `ratio`, a second, low row joins the first."""
         with mpl.rc_context(self._style()):
             # Margins are fixed: working them out would take longer than all the drawing.
             left, right, bottom, top, gap = 0.85, 1.95, 0.6, 0.35 + 0.2 * bool(remark), 0.85
@@ -72,14 +79,21 @@ class Album:
             figure = Figure((width * scale, height * scale))
             FigureCanvasAgg(figure)
             spacing = {
-                "left": left / width, "right": 1 - right / width,
-                "bottom": bottom / height, "top": 1 - top / height,
-                "wspace": gap / PANEL_WIDTH, "hspace": between * len(heights) / sum(heights),
-            }  # fmt: skip
+                "left": left / width,
+                "right": 1 - right / width,
+                "bottom": bottom / height,
+                "top": 1 - top / height,
+                "wspace": gap / PANEL_WIDTH,
+                "hspace": between * len(heights) / sum(heights),
+            }
             axes = figure.subplots(
-                len(heights), columns, squeeze=False, sharex="col" if ratio else False,
-                height_ratios=heights, gridspec_kw=spacing,
-            )  # fmt: skip
+                len(heights),
+                columns,
+                squeeze=False,
+                sharex="col" if ratio else False,
+                height_ratios=heights,
+                gridspec_kw=spacing,
+            )
             yield axes
             line = 1 - 0.25 / height
             figure.text(left / width, line, plain(self.settings.label))
@@ -91,7 +105,7 @@ class Album:
             if handles:
                 corner = (1 - (right - 0.1) / width, spacing["top"])
                 figure.legend(handles.values(), handles, loc="upper left", bbox_to_anchor=corner)
-            path = fresh(self.folder / name)
+            path = with_folder(self.folder / name)
             figure.savefig(f"{path}.pdf", metadata={"CreationDate": None})
             figure.savefig(f"{path}.png", dpi=self.settings.dpi, pil_kwargs={"compress_level": 3})
         self.entries.append({"name": name, "title": title, "caption": caption})

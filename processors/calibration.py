@@ -1,14 +1,13 @@
-"""The jet energy scale: deriving the correction, applying it, and measuring the response."""
+"""The jet energy scale: deriving the correction, and applying it."""
 
 import math
-from collections.abc import Mapping
 
+import awkward as ak
 import correctionlib
-import hist
 import numpy as np
 from correctionlib import schemav2
 
-from ..core.kinematics import Array
+from ..core.arrays import Array, numbers, with_columns
 from ..core.schema import VERSIONS, check_version
 
 NAME = "jet_energy_scale"
@@ -22,43 +21,38 @@ _SMOOTH = ["1", _LOG_PT, f"pow({_LOG_PT},2)", f"pow({_LOG_PT},3)", f"{_LOG_PT}*m
 _KNOTS = [f"max(0,1-abs(min(max(y,-2.4),2.4)-({0.3 * k:.1f}))/0.3)" for k in range(-8, 9)] + [
     f"max(0,1-acos(cos(z-({k * math.pi / 6:.6f})))/{math.pi / 6:.6f})" for k in range(-6, 6)
 ]
-Jets = Mapping[str, Array]  # pt, eta, phi, reference_pt, weight
-
-RESPONSE_AXES = {
-    "pt": hist.axis.Variable([40, 60, 80, 100, 130, 160, 190, 220, 260, 320, 400, 600], name="pt"),
-    "eta": hist.axis.Regular(10, -2, 2, name="eta"),
-    "phi": hist.axis.Regular(10, -math.pi, math.pi, name="phi"),
-}
+BATCH_JETS = 100_000
 
 
-def usable(jets: Jets) -> Array:
-    """Matched, and far enough above the jets' threshold that it does not bias the response."""
-    return (jets["reference_pt"] > MIN_REFERENCE_PT) & (np.abs(jets["eta"]) < MAX_ETA)
+def usable(jets: ak.Array) -> Array:
+    """Find the matched jets that are so far above the threshold that it does not bias them."""
+    return (numbers(jets.reference_pt) > MIN_REFERENCE_PT) & (np.abs(numbers(jets.eta)) < MAX_ETA)
 
 
-def derive_correction(jets: Jets) -> str | None:
-    """A factor on raw pT, as correctionlib JSON; None if there are too few jets for any.
+def derive_correction(jets: ak.Array) -> str | None:
+    """Derive a factor on raw pT, as correctionlib JSON, or None if there are too few jets.
+
+    The jets have pt, eta, phi, reference_pt and weight.
 
     The factor is a sum of terms in the raw pT, eta and phi. Their sizes are solved for so that the
     mean corrected response is 1 under each term of the *reference* pT. That measures the response
     in the reference and inverts it, in one linear step; a fit in raw pT would be biased by the
     falling spectrum.
     """
-    count = len(jets["pt"])
+    count = len(jets)
     terms = _SMOOTH[: count // JETS_PER_TERM] + (_KNOTS if count > 2 * PRIOR_JETS else [])
     if not terms:
         return None
     corrections = [_correction_set(term) for term in terms]
-    weight = jets["weight"] / jets["weight"].mean()
+    mean_weight = numbers(jets.weight).mean()
     matrix, target = np.zeros((len(terms), len(terms))), np.zeros(len(terms))
-    for start in range(0, count, 100_000):
-        part = {name: column[start : start + 100_000] for name, column in jets.items()}
+    for part in (jets[start : start + BATCH_JETS] for start in range(0, count, BATCH_JETS)):
         raw, reference = (
-            np.stack([factor(c, part | {"pt": part[pt]}) for c in corrections])
-            for pt in ("pt", "reference_pt")
+            np.stack([factor(term, at) for term in corrections])
+            for at in (part, with_columns(part, {"pt": part.reference_pt}))
         )
-        reference *= weight[start : start + 100_000]
-        matrix += reference @ (raw * part["pt"] / part["reference_pt"]).T
+        reference *= numbers(part.weight) / mean_weight
+        matrix += reference @ (raw * numbers(part.pt / part.reference_pt)).T
         target += reference.sum(axis=1)
     prior = np.diag([PRIOR_JETS * (term in _KNOTS) for term in terms])
     sizes = np.linalg.lstsq(matrix + prior, target)[0]
@@ -66,18 +60,10 @@ def derive_correction(jets: Jets) -> str | None:
     return _correction_set(f"min(max({total},0.3),3)")
 
 
-def factor(correction: str, jets: Jets) -> Array:
+def factor(correction: str, jets: ak.Array) -> Array:
     evaluator = correctionlib.CorrectionSet.from_string(correction)[NAME]
     check_version("calibration", evaluator.version, "the calibration")
-    return np.asarray(evaluator.evaluate(jets["pt"], jets["eta"], jets["phi"]))
-
-
-def response_profile(jets: Jets, response: Array, versus: str) -> hist.Hist:
-    """The mean and variance of the response, in bins of reference pT, eta or phi."""
-    profile = hist.Hist(RESPONSE_AXES[versus], storage=hist.storage.WeightedMean())
-    x = jets["reference_pt" if versus == "pt" else versus]
-    rows = (np.abs(jets["eta"]) < 2) & (jets["reference_pt"] > (0 if versus == "pt" else 60))
-    return profile.fill(x[rows], sample=response[rows], weight=jets["weight"][rows])
+    return np.asarray(evaluator.evaluate(*(numbers(jets[n]) for n in ("pt", "eta", "phi"))))
 
 
 def _correction_set(expression: str) -> str:

@@ -1,92 +1,91 @@
 """The background library, and the overlay of its events on the signal."""
 
-from collections.abc import Iterable, Mapping
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
+import awkward as ak
 import numpy as np
 
-from ..core.files import fresh, read_json, write_json
+from ..core.arrays import Array, flat, jagged, offsets_from
+from ..core.events import visible
+from ..core.files import read_json, with_folder, write_json
 from ..core.identity import uniform
-from ..core.kinematics import TWO_PI, Array, kernel
-from ..core.lists import Lists
+from ..core.kinematics import TWO_PI
 from ..core.physics import Level
+from .kernels.overlay import Draws, overlay
 
 _FLOW = {"pt": "f4", "eta": "f4", "phi": "f4", "kind": "i1"}
 COLUMNS = {"gen": _FLOW | {"mass": "f4", "pdg_id": "i4"}, "reco": _FLOW}
 
 
-def write_library(folder: Path, batches: Iterable[Mapping[Level, Lists]]) -> None:
+def write_library(
+    folder: Path, batches: Iterable[ak.Array], levels: Sequence[Level], min_pt: float
+) -> None:
     """Store each column raw, so that workers map it and read only the events that they draw."""
     with ExitStack() as stack:
-        files = {}
-        for batch in batches:
-            for level, particles in batch.items():
-                columns = {n: particles[n].astype(kind) for n, kind in COLUMNS[level].items()}
-                for name, column in (columns | {"counts": particles.counts.astype("i8")}).items():
-                    if (path := folder / f"{level}.{name}") not in files:
-                        files[path] = stack.enter_context(fresh(path).open("wb"))
-                    files[path].write(column.tobytes())
-    write_json(folder / "library.json", "library", {"columns": COLUMNS})
+        files = {
+            (level, name): stack.enter_context(with_folder(folder / f"{level}.{name}").open("wb"))
+            for level in levels
+            for name in ["counts", *COLUMNS[level]]
+        }
+        for events in batches:
+            for level in levels:
+                particles = visible(events, level)
+                if level == "gen":
+                    particles = particles[particles.pt >= min_pt]
+                files[level, "counts"].write(ak.to_numpy(ak.num(particles)).astype("i8").tobytes())
+                for name, kind in COLUMNS[level].items():
+                    files[level, name].write(flat(particles[name]).astype(kind).tobytes())
+    columns = {level: COLUMNS[level] for level in levels}
+    write_json(folder / "library.json", "library", {"columns": columns})
 
 
 @dataclass(frozen=True)
 class Background:
-    """A library, and how it is drawn from. A draw is the same at both levels."""
+    """A library of heavy-ion events, and how they are drawn. A draw is the same at both levels.
 
-    folder: Path
+    Args:
+        folder: A run's `background/` folder, or its files by name.
+        seed: With the event's identity and `replica`, it decides every draw.
+        replica: Each number gives an event another background.
+        rotate: Whether each use of an event is rotated in phi and flipped in eta.
+    """
+
+    folder: str | os.PathLike[str] | Mapping[str, Path]
     seed: int = 0
     replica: int = 0
     rotate: bool = True
 
-    def overlay(self, signal: Lists, event_id: Array, level: Level) -> Lists:
-        """Each event's signal particles, then its background's, with floats in double precision."""
-        library = self.library(level)
+    def overlay(self, signal: ak.Array, event_id: Array, level: Level) -> ak.Array:
+        """List each event's signal particles, and then those of its background."""
+        offsets, columns = self._mapped(level)
         choice, turn, side = (
             uniform(event_id, self.seed, f"background {what} {self.replica}")
             for what in ("choice", "rotation", "flip")
         )
-        chosen = (choice * len(library)).astype(np.int64)
-        starts, stops = library.offsets[chosen], library.offsets[chosen + 1]
-        merged = Lists.from_counts(signal.counts + stops - starts, {})
-        ones, zeros = np.ones(len(signal)), np.zeros(len(signal))
-        moves = {"eta": (np.where(side < 0.5, -1.0, 1.0), zeros), "phi": (ones, TWO_PI * turn)}
-        for name, column in signal.columns.items():
-            column = column.astype(np.float64 if column.dtype.kind == "f" else library[name].dtype)
-            scale, shift = moves[name] if self.rotate and name in moves else (ones, zeros)
-            joined = np.empty(merged.offsets[-1], column.dtype)
-            _join(joined, signal.offsets, column, starts, stops, library[name], scale, shift)
-            merged = merged.replace(**{name: joined})
-        return merged
-
-    @property
-    def mean_size(self) -> float:
-        """Particles per event, at the first level that the library has."""
-        return float(np.fromfile(min(self.folder.glob("*.counts")), "i8", 1000).mean())
-
-    def library(self, level: Level) -> Lists:
-        def column(name: str, kind: str) -> Array:
-            return np.asarray(np.memmap(self.folder / f"{level}.{name}", kind, "r"))
-
-        kinds = read_json(self.folder / "library.json", "library")["columns"][level]
-        return Lists.from_counts(
-            column("counts", "i8"), {n: column(n, k) for n, k in kinds.items()}
+        chosen = (choice * (len(offsets) - 1)).astype(np.int64)
+        draws = Draws(
+            starts=offsets[chosen],
+            stops=offsets[chosen + 1],
+            eta_sign=np.where(self.rotate & (side < 0.5), -1.0, 1.0),
+            phi_shift=TWO_PI * turn * self.rotate,
         )
+        return overlay(signal, columns, draws)
 
+    def events(self, level: Level) -> ak.Array:
+        """Return the particles of every event in the library. They are read as they are used."""
+        return jagged(*self._mapped(level))
 
-@kernel
-def _join(
-    joined: Array, offsets: Array, signal: Array,
-    starts: Array, stops: Array, library: Array, scale: Array, shift: Array,
-) -> None:  # fmt: skip
-    at = 0
-    for event in range(len(starts)):
-        for value in signal[offsets[event] : offsets[event + 1]]:
-            joined[at] = value
-            at += 1
-        source, target = library[starts[event] : stops[event]], joined[at:]
-        factor, added = scale[event], shift[event]
-        for i in range(len(source)):
-            target[i] = source[i] * factor + added
-        at += len(source)
+    def _mapped(self, level: Level) -> tuple[Array, dict[str, Array]]:
+        def column(name: str, kind: str) -> Array:
+            return np.asarray(np.memmap(self._file(f"{level}.{name}"), kind, "r"))
+
+        kinds = read_json(self._file("library.json"), "library")["columns"][level]
+        columns = {name: column(name, kind) for name, kind in kinds.items()}
+        return offsets_from(column("counts", "i8")), columns
+
+    def _file(self, name: str) -> Path:
+        return self.folder[name] if isinstance(self.folder, Mapping) else Path(self.folder, name)

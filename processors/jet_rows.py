@@ -2,94 +2,80 @@
 
 import math
 from collections.abc import Mapping
-from typing import NamedTuple
 
+import awkward as ak
 import numpy as np
-import pyarrow as pa
 
-from ..core.kinematics import Array, wrap
-from ..core.lists import MOMENTUM, Lists
-from ..core.physics import Level, Reconstruction
-from ..core.schema import CHARGED, PHOTON
-from ..core.tables import from_lists, nullable, numbers, with_columns
-from .cones import hardest, within
-from .declustering import decluster
+from ..core.arrays import Array, hardest, nullable, numbers, records, with_columns
+from ..core.kinematics import MOMENTUM, wrap
+from ..core.physics import Reconstruction
+from ..core.schema import CHARGED
+from .kernels.clustering import Clustering
+from .kernels.cones import within
+from .kernels.declustering import decluster
 
-MAX_PHOTON_SHARE = 0.8  # Where no photon was taken out, a jet that is mostly one photon is no jet.
+AXIS = ["pt", "eta", "phi"]
 
 
-class Found(NamedTuple):
-    particles: Lists
-    jets: Lists
-    members: Lists  # For each jet, its rows in `particles`.
+def listed_jets(clustering: Clustering) -> ak.Array:
+    """List the jets of all events in one array, each with its rank and its event's `row`."""
+    jets = clustering.jets
+    rank = ak.values_astype(ak.local_index(jets, axis=1), np.int16)
+    return ak.flatten(with_columns(jets, {"jet": rank, "row": np.arange(len(jets))}))
+
+
+def matches(jets: ak.Array, reference: Clustering | None, settings: Reconstruction) -> ak.Array:
+    """Find, for each of the listed jets, the hardest of the reference's jets that lie near it."""
+    if reference is None:
+        return records(dict.fromkeys(AXIS, nullable(np.full(len(jets), np.nan))))
+    distance = settings.jets.match_distance
+    return hardest(within(reference.jets[AXIS], numbers(jets.row), jets, distance))
 
 
 def jet_rows(
-    events: pa.Table, level: Level, found: Mapping[str, Found], settings: Reconstruction
-) -> pa.Table:
-    """A row for each stored jet. `found` has this level, and gen and truth where they exist.
+    jets: ak.Array,
+    particles: ak.Array,
+    tag_phi: Array,
+    references: Mapping[str, Clustering],
+    settings: Reconstruction,
+) -> dict[str, ak.Array | Array]:
+    """Return the columns of the listed jets. `references` has gen and truth, where they exist."""
+    event, reach = numbers(jets.row), max(settings.jets.surroundings, settings.jets.radius)
+    near = within(particles, event, jets, reach)
+    near = with_columns(near, {"phi": wrap(near.phi), "constituent": near.jet == jets.jet})
 
-    Its `signal` has the jets of the signal alone, if those of the background must be told apart.
-    """
-    particles, jets, members = found[level]
-    chosen = np.flatnonzero(_is_stored(found, level, numbers(events, "photon_pt"), settings))
-    event, members = jets.parents[chosen], members.take(chosen)
-    jet = {name: jets[name][chosen] for name in MOMENTUM}
-    reach = max(settings.jets.surroundings, settings.jets.radius)
+    # The cone for the pedestal lies on the side that faces away from the tag.
+    phi = numbers(jets.phi)
+    away_phi = wrap(phi + np.where(wrap(tag_phi - phi) > 0, -1, 1) * math.pi / 2)
+    away = records({"eta": jets.eta, "phi": away_phi})
+    gen, truth = (matches(jets, references.get(name), settings) for name in ("gen", "truth"))
+    signal = references["truth"].particles if "truth" in references else particles
+    truth_away = away.mask[~ak.is_none(truth.pt)]
 
-    near = within(particles.only("pt", "eta", "phi", "kind", "raw_pt"), event, jet, reach)
-    owner = np.full(particles.offsets[-1], -1)
-    owner[members["row"]] = members.parents
-    near = near.replace(constituent=owner[near["row"]] == near.parents, phi=wrap(near["phi"]))
+    def tracks(source: ak.Array, axes: ak.Array, min_pt: float = 0) -> ak.Array:
+        cone = within(source[[*AXIS, "kind"]], event, axes, reach)
+        cone = cone[(cone.kind == CHARGED) & (cone.pt >= min_pt)]
+        return with_columns(cone[AXIS], {"phi": wrap(cone.phi)})
 
-    # The side that faces away from the photon.
-    side = np.where(wrap(numbers(events, "photon_phi")[event] - jet["phi"]) > 0, -1, 1)
-    away = {"eta": jet["eta"], "phi": wrap(jet["phi"] + side * math.pi / 2)}
-    gen, truth = (_match(found.get(name), event, jet, settings) for name in ("gen", "truth"))
-    truth_away = away | {"eta": np.where(np.isnan(truth["pt"]), np.nan, away["eta"])}
-    truth_particles = found.get("truth", found[level]).particles
-    truth_particles = truth_particles.filter(truth_particles["pt"] >= settings.min_pt)
-    columns = {
-        "jet": jets.positions[chosen].astype(np.int16),
-        **jet,
-        "gen_pt": nullable(gen["pt"]),
-        **{f"truth_{name}": nullable(column) for name, column in truth.items()},
-        "away_phi": away["phi"],
-        "splittings": from_lists(decluster(particles.gather(members.offsets, members["row"]))),
-        "particles": from_lists(near.only("pt", "eta", "phi", "kind", "raw_pt", "constituent")),
-        "away_tracks": from_lists(_tracks(particles, event, away, reach)),
-        "truth_tracks": from_lists(_tracks(truth_particles, event, truth, reach)),
-        "truth_away_tracks": from_lists(_tracks(truth_particles, event, truth_away, reach)),
+    lists = {
+        "splittings": decluster(jets.constituents),
+        "particles": near[[*AXIS, "kind", "raw_pt", "constituent"]],
+        "away_tracks": tracks(particles, away),
+        "truth_tracks": tracks(signal, truth, settings.min_pt),
+        "truth_away_tracks": tracks(signal, truth_away, settings.min_pt),
     }
-    return with_columns(events.take(event), columns)
+    return {
+        **{name: jets[name] for name in ("jet", *MOMENTUM)},
+        "gen_pt": gen.pt,
+        **{f"truth_{name}": truth[name] for name in AXIS},
+        "away_phi": away_phi,
+        **{name: in_single_precision(column) for name, column in lists.items()},
+    }
 
 
-def _is_stored(
-    found: Mapping[str, Found], level: Level, photon_pt: Array, settings: Reconstruction
-) -> Array:
-    particles, jets, members = found[level]
-    has_photon = jets.repeat(~np.isnan(photon_pt))
-    stored = has_photon & (jets.positions == 0)
-    if settings.all_jets:
-        constituents = particles.only("pt", "kind").gather(members.offsets, members["row"])
-        photons = constituents.filter(constituents["kind"] == PHOTON)
-        wanted = ~has_photon & ~(hardest(photons)["pt"] > MAX_PHOTON_SHARE * jets["pt"])
-        if "signal" in found:  # Every other background event has a jet of 40 GeV to offer.
-            wanted &= ~np.isnan(_match(found["signal"], jets.parents, jets.columns, settings)["pt"])
-        stored |= wanted
-    return stored & (jets["pt"] >= settings.jets.min_pt)
-
-
-def _match(
-    reference: Found | None, event: Array, jet: Mapping[str, Array], settings: Reconstruction
-) -> dict[str, Array]:
-    names = ("pt", "eta", "phi")
-    if reference is None:
-        return {name: np.full(len(event), np.nan) for name in names}
-    return hardest(within(reference.jets, event, jet, settings.jets.match_distance).only(*names))
-
-
-def _tracks(particles: Lists, event: Array, axes: Mapping[str, Array], reach: float) -> Lists:
-    tracks = within(particles.only("pt", "eta", "phi", "kind"), event, axes, reach)
-    tracks = tracks.filter(tracks["kind"] == CHARGED)
-    return tracks.only("pt", "eta").replace(phi=wrap(tracks["phi"]))
+def in_single_precision(lists: ak.Array) -> ak.Array:
+    """Lists take most of the disk space, and need no more digits than the input had."""
+    floats = [
+        name for name in lists.fields if lists[name].type.content.content.primitive == "float64"
+    ]
+    return with_columns(lists, {name: ak.values_astype(lists[name], np.float32) for name in floats})

@@ -7,14 +7,21 @@ from dataclasses import dataclass, replace
 import awkward as ak
 import numpy as np
 
-from ..core.kinematics import Array, wrap
-from ..core.lists import Lists
+from ..core.arrays import Array, flat, numbers, records, with_columns
+from ..core.kinematics import wrap
 from ..core.schema import CHARGED
 
 
 @dataclass(frozen=True)
+class TrackLimits:
+    radius: float = 0.4  # Of the jet.
+    tracker_eta: float = 2.5  # Where the tracks end.
+    truth_eta: float = 3.0  # Where the truth particles end.
+
+
+@dataclass(frozen=True)
 class Entries:
-    """What one observable fills: `amount` at `value`, for the jet in row `jet`."""
+    """One observable fills `amount` at `value`, for the jet in row `jet`."""
 
     jet: Array
     value: Array
@@ -30,7 +37,7 @@ class Entries:
 
 
 def entries_of(values: ak.Array, jets: int) -> Entries:
-    """From a number or a list for each jet. A missing value fills nothing."""
+    """Make entries from a number or a list for each jet. A missing value fills nothing."""
     values = ak.Array(values)
     if len(values) != jets or values.ndim > 2 or values.fields:
         raise ValueError(f"expected a number or a list for each of {jets} jets, got {values.type}")
@@ -40,63 +47,55 @@ def entries_of(values: ak.Array, jets: int) -> Entries:
     return Entries(jet.astype(int), value.astype(float))
 
 
-def column(jets: ak.Array, name: str) -> Array:
-    return np.asarray(ak.to_numpy(ak.fill_none(jets[name], np.nan)))
-
-
 def paper_observables(
-    jets: ak.Array, radius: float, tracker_eta: float, truth_eta: float
+    jets: ak.Array, tag_pt: ak.Array, limits: TrackLimits
 ) -> Iterator[tuple[str, Entries]]:
-    """A name's first part, up to any `_corrected` or `_truth`, is its binning's."""
-    sequence = Lists.from_awkward(jets.sequence)
-    first = sequence.filter(sequence.positions == 0)
+    """Yield each observable by name. Up to any `_corrected` or `_truth`, that is its binning's."""
+    first = ak.firsts(jets.sequence)
     for name, feature in {"z_g": "z", "r_g": "delta_r", "groomed_mass": "mass"}.items():
-        yield name, Entries(first.parents, first[feature])
+        yield name, Entries(np.arange(len(jets)), numbers(first[feature]))
 
-    x = column(jets, "pt") / column(jets, "photon_pt")
-    yield "x", Entries(np.arange(len(x)), x, counted=~np.isnan(x))
-    yield "imbalance", Entries(np.arange(len(x)), 1 - x, counted=~np.isnan(x))
-
-    axis = {name: column(jets, name) for name in ("pt", "eta", "phi")}
-    truth_axis = {name: column(jets, f"truth_{name}") for name in axis}
-    particles = Lists.from_awkward(jets.particles)
-    tracks = particles.filter(particles["kind"] == CHARGED)
-    away_axis = axis | {"phi": column(jets, "away_phi")}
+    x = numbers(jets.pt) / numbers(tag_pt)
+    yield "x", Entries(np.arange(len(jets)), x, counted=~np.isnan(x))
+    yield "imbalance", Entries(np.arange(len(jets)), 1 - x, counted=~np.isnan(x))
 
     def corrected(
-        near: Lists, centre: dict[str, Array], away: Lists, max_eta: float
+        near: ak.Array, axis: ak.Array, away: ak.Array, max_eta: float
     ) -> dict[str, Entries]:
         # The cone's near half would catch the jet's own halo, so its far half counts twice.
-        away = away.filter(np.abs(wrap(away["phi"] - away.repeat(axis["phi"]))) > math.pi / 2)
-        pedestal = _track_entries(away, away_axis | {"pt": centre["pt"]}, radius, max_eta)
-        found = _track_entries(near, centre, radius, max_eta)
+        away = away[abs(wrap(away.phi - jets.phi)) > math.pi / 2]
+        away_axis = with_columns(axis, {"eta": jets.eta, "phi": jets.away_phi})
+        pedestal = _track_entries(away, away_axis, limits.radius, max_eta)
+        found = _track_entries(near, axis, limits.radius, max_eta)
         return {name: entries.minus(pedestal[name], times=2) for name, entries in found.items()}
 
-    away, truth_near, truth_away = (
-        Lists.from_awkward(jets[name])
-        for name in ("away_tracks", "truth_tracks", "truth_away_tracks")
-    )
-    yield from _track_entries(tracks, axis, radius, math.inf).items()
-    for name, entries in corrected(tracks, axis, away, tracker_eta).items():
+    axis = jets[["pt", "eta", "phi"]]
+    tracks = jets.particles[jets.particles.kind == CHARGED]
+    yield from _track_entries(tracks, axis, limits.radius, math.inf).items()
+    for name, entries in corrected(tracks, axis, jets.away_tracks, limits.tracker_eta).items():
         yield f"{name}_corrected", entries
-    for name, entries in corrected(truth_near, truth_axis, truth_away, truth_eta).items():
-        yield f"{name}_truth", replace(entries, counted=~np.isnan(truth_axis["pt"]))
+    truth = records({name: numbers(jets[f"truth_{name}"]) for name in axis.fields})
+    of_truth = corrected(jets.truth_tracks, truth, jets.truth_away_tracks, limits.truth_eta)
+    for name, entries in of_truth.items():
+        yield f"{name}_truth", replace(entries, counted=~np.isnan(numbers(truth.pt)))
 
 
 def _track_entries(
-    tracks: Lists, axis: dict[str, Array], radius: float, max_eta: float
+    tracks: ak.Array, axis: ak.Array, radius: float, max_eta: float
 ) -> dict[str, Entries]:
-    """Eqs. 4 and 5. Each track stands in for the part of its ring that lies beyond `max_eta`."""
-    tracks = tracks.filter(np.abs(tracks["eta"]) < max_eta)
-    jet, pt, eta = tracks.parents, tracks["pt"].astype(float), tracks["eta"].astype(float)
-    jet_eta, delta_phi = axis["eta"][jet], wrap(tracks["phi"] - axis["phi"][jet])
+    """Fill Eqs. 4 and 5. Each track stands in for the part of its ring beyond `max_eta`."""
+    tracks = tracks[abs(tracks.eta) < max_eta]
+    jet = np.repeat(np.arange(len(tracks)), ak.num(tracks).to_numpy())
+    pt, eta, phi = (flat(tracks[name]).astype(float) for name in ("pt", "eta", "phi"))
+    jet_pt, jet_eta, jet_phi = (numbers(axis[name])[jet] for name in ("pt", "eta", "phi"))
+    delta_phi = wrap(phi - jet_phi)
     r = np.hypot(eta - jet_eta, delta_phi)
     room = (max_eta - np.abs(jet_eta)) / np.maximum(r, 1e-9)
-    inside = 1 - np.arccos(room.clip(-0.99, 1)) / math.pi
-    along = pt * (np.cos(delta_phi) + np.sinh(eta) * np.sinh(jet_eta)) / np.cosh(jet_eta)
-    z = along / (axis["pt"][jet] * np.cosh(jet_eta))
-    within = (r < radius) & (z > 0)
+    share_inside = 1 - np.arccos(room.clip(-0.99, 1)) / math.pi
+    along_axis = pt * (np.cos(delta_phi) + np.sinh(eta) * np.sinh(jet_eta)) / np.cosh(jet_eta)
+    z = along_axis / (jet_pt * np.cosh(jet_eta))
+    in_jet = (r < radius) & (z > 0)
     return {
-        "xi": Entries(jet[within], -np.log(z[within]), 1 / inside[within]),
-        "profile": Entries(jet, r, pt / inside),
+        "xi": Entries(jet[in_jet], -np.log(z[in_jet]), 1 / share_inside[in_jet]),
+        "profile": Entries(jet, r, pt / share_inside),
     }

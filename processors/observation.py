@@ -9,12 +9,12 @@ import hist
 import numpy as np
 from coffea.processor import ProcessorABC
 
-from ..core.histograms import CLASSES, Histograms
-from ..core.kinematics import Array
-from ..core.lists import Lists
-from ..core.schema import NOMINAL
+from ..core.arrays import Array, flat, numbers
+from ..core.histograms import Histograms
+from ..core.schema import CLASSES, NOMINAL
 from ..core.settings import Bins
-from .observables import Entries, column, paper_observables
+from ..core.tags import TagName
+from .observables import Entries, TrackLimits, paper_observables
 
 LUND_AXES = (
     hist.axis.Regular(14, 0.5, 5.4, name="log_inverse_delta_r", label="ln(1/dR)"),
@@ -24,8 +24,9 @@ LUND_AXES = (
 
 @dataclass
 class ObservableProcessor(ProcessorABC):
-    """Takes selected jets with `score` and `quenching`, each a record with a field per model.
-    Returns {model: {name: histogram}}.
+    """Takes selected jets, whose `score` and `quenching` have a field for each model.
+
+    It returns {model: {name: histogram}}, and each histogram's first axis is the dataset.
 
     The entries of one jet are correlated, so a bin's variance sums the squares of whole jets.
     `NAME_cross` and `NAME_jets` hold what else the error of a per-jet mean needs.
@@ -35,37 +36,37 @@ class ObservableProcessor(ProcessorABC):
     bins: Mapping[str, Bins]
     variations: Sequence[str] = (NOMINAL,)
     variation: str = NOMINAL
-    radius: float = 0.4
-    tracker_eta: float = 2.5
-    truth_eta: float = 3.0
+    tag: TagName = "photon"
+    limits: TrackLimits = field(default_factory=TrackLimits)
     extra: Mapping[str, Callable[[ak.Array], Entries]] = field(default_factory=dict)
 
     def process(self, jets: ak.Array) -> dict[str, Histograms]:
         learning = jets[["sample", "weight", "score", "quenching"]][jets.learning]
         jets = ak.to_packed(jets[jets.classification])
-        observables = dict(paper_observables(jets, self.radius, self.tracker_eta, self.truth_eta))
-        observables |= {name: function(jets) for name, function in self.extra.items() if len(jets)}
+        observables = dict(paper_observables(jets, jets[f"{self.tag}_pt"], self.limits))
+        for name, function in self.extra.items() if len(jets) else ():
+            observables[name] = function(ak.copy(jets))  # Whatever it changes stays its own.
         output: dict[str, Histograms] = {}
         for model in jets.score.fields:
-            scores = Entries(np.arange(len(learning)), column(learning.score, model))
+            scores = Entries(np.arange(len(learning)), numbers(learning.score[model]))
             output[model] = self._per_jet("score", scores, *self._groups(learning, model))
             groups = self._groups(jets, model)
             for name, entries in observables.items():
                 output[model] |= self._per_jet(name, entries, *groups)
-            output[model]["lund"] = self._lund(Lists.from_awkward(jets.splittings), *groups)
+            output[model]["lund"] = self._lund(jets.splittings, *groups)
         return output
 
     def postprocess(self, accumulator: Any) -> Any:
         return accumulator
 
     def _groups(self, jets: ak.Array, model: str) -> tuple[tuple[Array, ...], Array]:
-        """Each jet's bin on the first three axes, and its weight."""
+        """Return each jet's bin on the first three axes, and its weight."""
         sample = np.zeros(len(jets), int)
         for index, name in enumerate(self.samples):
             sample[np.asarray(jets["sample"] == name, bool)] = index
         variation = np.full(len(jets), self.variations.index(self.variation))
-        quenching = np.minimum(column(jets.quenching, model) * CLASSES // 100, CLASSES - 1)
-        return (sample, variation, quenching.astype(int)), column(jets, "weight")
+        quenching = np.minimum(numbers(jets.quenching[model]) * CLASSES // 100, CLASSES - 1)
+        return (sample, variation, quenching.astype(int)), numbers(jets.weight)
 
     def _empty(self, *axes: Any) -> hist.Hist:
         return hist.Hist(
@@ -100,12 +101,13 @@ class ObservableProcessor(ProcessorABC):
             np.add.at(histogram.view(flow=True).variance, where, added**2)
         return {name: main, f"{name}_cross": cross, f"{name}_jets": counts}
 
-    def _lund(self, steps: Lists, group: tuple[Array, ...], weight: Array) -> hist.Hist:
-        """The primary plane, ungroomed. Its jets are those of `z_g_jets`."""
-        steps = steps.filter((steps["kt"] > 0) & (steps["delta_r"] > 0))
-        places = [-np.log(steps["delta_r"]), np.log(steps["kt"])]
+    def _lund(self, steps: ak.Array, group: tuple[Array, ...], weight: Array) -> hist.Hist:
+        """Fill the primary plane, ungroomed. Its jets are those of `z_g_jets`."""
+        steps = steps[(steps.kt > 0) & (steps.delta_r > 0)]
+        jet = np.repeat(np.arange(len(steps)), ak.num(steps).to_numpy())
+        places = [-np.log(flat(steps.delta_r)), np.log(flat(steps.kt))]
         index = [axis.index(values) + 1 for axis, values in zip(LUND_AXES, places, strict=True)]
-        histogram, where = self._empty(*LUND_AXES), (*map(steps.repeat, group), *index)
-        np.add.at(histogram.view(flow=True).value, where, steps.repeat(weight))
-        np.add.at(histogram.view(flow=True).variance, where, steps.repeat(weight) ** 2)
+        histogram, where = self._empty(*LUND_AXES), (*(part[jet] for part in group), *index)
+        np.add.at(histogram.view(flow=True).value, where, weight[jet])
+        np.add.at(histogram.view(flow=True).variance, where, weight[jet] ** 2)
         return histogram

@@ -1,38 +1,48 @@
-"""The coffea processor that turns Delphes events into jets. It cuts loosely, and stores enough
-that no later setting needs the events again."""
+"""The coffea processor that turns events into jets.
 
-import functools
-import itertools
-import math
+It cuts loosely, and stores enough that no later setting needs the events again.
+"""
+
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import awkward as ak
+import hist
 import numpy as np
-import pyarrow as pa
-from coffea.processor import ProcessorABC
+from coffea.analysis_tools import PackedSelection
+from coffea.processor import ProcessorABC, column_accumulator
 
-from ..core import delphes_layout as layout
-from ..core.identity import derive, event_ids, uniform
-from ..core.kinematics import Array
-from ..core.lists import Lists
+from ..core.arrays import Array, flat, jagged, numbers, offsets_of, records, repeated, with_columns
+from ..core.delphes_layout import DelphesBranches
+from ..core.errors import InputError
+from ..core.events import HEADER, levels_of, own_columns, visible
+from ..core.identity import derive, uniform
 from ..core.physics import Level, Reconstruction
 from ..core.schema import CHARGED, MAX_SIGNAL_RHO, PHOTON
-from ..core.tables import constant, nullable, with_columns
-from .clustering import cluster
-from .cones import hardest, within
 from .embedding import Background
-from .jet_rows import Found, jet_rows
-from .subtraction import median_density, subtract
+from .jet_rows import jet_rows, listed_jets, matches
+from .kernels.clustering import Clustering, cluster
+from .kernels.subtraction import median_density, subtract
+from .tags import TAGS
 
-BATCH_PARTICLES = 2_000_000  # Bounds the memory, whatever the chunk size.
+BATCH_PARTICLES = 2_000_000  # It bounds the memory, whatever the chunk size.
 MATCH_PT_SHARE = 0.5  # Jets to match reach down to this share of the stored jets' threshold.
+MAX_PHOTON_SHARE = 0.8  # In an event with no tag, a jet that is mostly one photon is no jet.
+
+
+class Reconstructed(NamedTuple):
+    events: ak.Array  # A row for every event, with its tag and its rho.
+    jets: ak.Array  # A row for each stored jet.
 
 
 class JetProcessor(ProcessorABC):
-    """Returns {"jets": {level: [table]}, "photons": {level: [table]}}, which coffea can add.
+    """Overlays a background, subtracts it, and finds and declusters the jets.
 
-    `photons` has a row for every event. The events must come with `BaseSchema`.
+    It takes NanoEvents of a Delphes file, with `DelphesSchema` or `BaseSchema`, or the result of
+    `read_events`. For each dataset it gives:
+
+    - `jets` and `events`: by level, a `column_accumulator` whose `value` is an awkward array.
+    - `jet_pt` and `rho`: weighted histograms, with an axis for the level.
     """
 
     def __init__(
@@ -40,119 +50,139 @@ class JetProcessor(ProcessorABC):
     ) -> None:
         self.settings = settings or Reconstruction()
         self.background = background
-
-    @property
-    def branches(self) -> list[str]:
-        """All that it reads. Naming them saves coffea from describing a stock file's hundreds."""
-        roles = ["particles", *layout.FLOW_KINDS]
-        names = [layout.branches(self.settings.collections, role).values() for role in roles]
-        return [layout.NUMBER, layout.WEIGHT, layout.IDENTITY, *itertools.chain(*names)]
+        self.tag = TAGS[self.settings.tag]
 
     def process(self, events: ak.Array) -> dict[str, Any]:
-        output: dict[str, Any] = {"jets": {}, "photons": {}}
+        metadata = getattr(events, "metadata", None) or events.attrs
         if not len(events):
-            return output
-        settings, metadata = self.settings, events.metadata
-        rows = range(metadata["entrystart"], metadata["entrystart"] + len(events))
-        number, weight, event_id = layout.read_header(events.__getitem__, events.fields, rows)
-        if event_id is None:
-            event_id = event_ids(metadata["fileuuid"], rows.start, rows.stop)
-        header = pa.table(
-            {
-                "source": constant(metadata["filename"].rsplit("/")[-1], pa.string(), len(rows)),
-                "event": number,
-                "event_id": event_id,
-                "replica": constant(settings.replica, pa.int16(), len(rows)),
-                "weight": weight,
-            }
-        )
-        signal: dict[Level, Lists] = {}
-        collection = functools.partial(
-            layout.read_collection, events.__getitem__, settings.collections
-        )
-        if "gen" in settings.levels:
-            signal["gen"] = layout.visible(collection("particles"))
-        if "reco" in settings.levels:
-            flow = layout.flow_with_kinds({role: collection(role) for role in layout.FLOW_KINDS})
-            signal["reco"] = self._lose_tracks(flow, event_id)
-
-        mean = max(particles.counts.mean() for particles in signal.values())
-        size = (
-            int(BATCH_PARTICLES / (mean + (self.background.mean_size if self.background else 1)))
-            + 1
-        )
-        for start in range(0, len(rows), size):
-            batch = slice(start, start + size)
-            particles = {level: lists.slice(batch) for level, lists in signal.items()}
-            for level, photons, jets in self._reconstruct(header[batch], particles):
-                output["photons"].setdefault(level, []).append(photons)
-                output["jets"].setdefault(level, []).append(jets)
-        return output
+            return {}
+        if "event_id" not in events.fields:
+            events = DelphesBranches.of_nanoevents(events, self.settings.collections).to_events()
+        by_level = self.reconstruct(events, metadata.get("filename", "").rsplit("/")[-1])
+        level_axis = hist.axis.StrCategory(self.settings.levels, name="level")
+        jet_pt = hist.Hist(level_axis, hist.axis.Regular(60, 0, 600, name="pt"), storage="weight")
+        rho = hist.Hist(level_axis, hist.axis.Regular(80, 0, 400, name="rho"), storage="weight")
+        for level, (rows, jets) in by_level.items():
+            jet_pt.fill(level, jets.pt, weight=jets.weight)
+            rho.fill(level, rows.rho, weight=rows.weight)
+        output = {
+            "jets": {level: column_accumulator(found.jets) for level, found in by_level.items()},
+            "events": {
+                level: column_accumulator(found.events) for level, found in by_level.items()
+            },
+            "jet_pt": jet_pt,
+            "rho": rho,
+        }
+        return {metadata.get("dataset", "events"): output}
 
     def postprocess(self, accumulator: Any) -> Any:
         return accumulator
 
-    def _lose_tracks(self, candidates: Lists, event_id: Array) -> Lists:
-        if not self.settings.track_loss:
-            return candidates
-        identity = derive(candidates.repeat(event_id), candidates.positions)
-        lost = uniform(identity, self.settings.seed, "track loss") < self.settings.track_loss
-        return candidates.filter(~(lost & (candidates["kind"] == CHARGED)))
-
-    def _reconstruct(
-        self, header: pa.Table, signal: dict[Level, Lists]
-    ) -> Iterator[tuple[Level, pa.Table, pa.Table]]:
-        settings = self.settings
-        found: dict[str, Found] = {}
-        for level, particles in signal.items():
-            photon, particles = self._take_photon(particles)
-            if level == "gen":
-                found["truth"] = self._truth(particles)
-                particles = particles.filter(particles["pt"] >= settings.min_pt)
-            overlaid = level == "gen" or settings.embedding == "after_detector"
-            if self.background and settings.all_jets:
-                alone = level == "reco" and overlaid
-                found["signal"] = self._truth(particles) if alone else found["truth"]
-            if self.background and overlaid:
-                particles = self.background.overlay(particles, header["event_id"].to_numpy(), level)
-            particles = particles.replace(
-                mass=np.zeros(particles.offsets[-1]), raw_pt=particles["pt"]
-            )
-            survivors, rho = subtract(particles, settings.subtraction)
-            found[level] = self._cluster(survivors)
-
-            radius = settings.jets.isolation_radius
-            cone = within(particles.only("pt", "eta", "phi"), np.arange(len(rho)), photon, radius)
-            isolation = cone.sum(cone["pt"]) - rho * math.pi * radius**2
-            photon["isolation"] = np.where(np.isnan(photon["pt"]), np.nan, isolation)
-            columns = {f"photon_{name}": nullable(column) for name, column in photon.items()}
-            photons = with_columns(header, columns | {"rho": rho})
-            yield level, photons, jet_rows(photons, level, found, settings)
-
-    def _take_photon(self, particles: Lists) -> tuple[dict[str, Array], Lists]:
-        """The hardest photon, and the rest: left in, the photon would be the leading jet."""
-        is_photon = particles["kind"] == PHOTON
-        if "pdg_id" in particles.columns:
-            is_photon &= particles["pdg_id"] == 22
-        is_photon &= np.abs(particles["eta"]) < self.settings.subtraction.max_eta
-        is_photon &= particles["pt"] > self.settings.photon_min_pt
-        numbered = particles.only("pt", "eta", "phi").replace(row=np.arange(len(is_photon)))
-        photon = hardest(numbered.filter(is_photon))
-        rows, keep = photon.pop("row"), np.ones(len(is_photon), bool)
-        keep[rows[~np.isnan(rows)].astype(int)] = False
-        return photon, particles.only("pt", "eta", "phi", "kind").filter(keep)
-
-    def _truth(self, signal: Lists) -> Found:
-        """Jets of the signal alone. An event that holds its own background has none."""
-        subtraction = self.settings.subtraction
-        signal = signal.replace(mass=np.zeros(signal.offsets[-1]))
-        pt, eta, phi, _ = signal.momenta()
-        rho = median_density(
-            signal.offsets, pt, eta, phi, subtraction.max_eta, subtraction.tile_size
+    def reconstruct(self, events: ak.Array, source: str) -> dict[Level, Reconstructed]:
+        """Reconstruct the event record, at those of the settings' levels that it has."""
+        if not (levels := [level for level in levels_of(events) if level in self.settings.levels]):
+            raise InputError(f"{source}: the events have nothing at {self.settings.levels}")
+        header = records(
+            {
+                "source": repeated(source, len(events)),
+                **{name: events[name] for name in (*HEADER, *own_columns(events))},
+                "replica": np.full(len(events), self.settings.replica, np.int16),
+            }
         )
-        keep = (np.abs(eta) < subtraction.max_eta) & signal.repeat(rho < MAX_SIGNAL_RHO)
-        return self._cluster(signal.replace(pt=pt, eta=eta, phi=phi).filter(keep))
+        signal = {level: self._signal(events, level) for level in levels}
+        per_event = max(offsets_of(particles)[-1] for particles in signal.values()) / len(events)
+        if self.background:
+            per_event += ak.mean(ak.num(self.background.events(levels[0])))
+        size = int(BATCH_PARTICLES / max(per_event, 1)) + 1
+        parts: dict[Level, list[Reconstructed]] = {level: [] for level in levels}
+        for batch in (slice(start, start + size) for start in range(0, len(events), size)):
+            particles = {level: lists[batch] for level, lists in signal.items()}
+            for level, found in self._reconstruct_batch(header[batch], particles):
+                parts[level].append(found)
+        return {
+            level: Reconstructed(*map(ak.concatenate, zip(*found, strict=True)))
+            for level, found in parts.items()
+        }
 
-    def _cluster(self, particles: Lists) -> Found:
+    def _signal(self, events: ak.Array, level: Level) -> ak.Array:
+        """Masses are left out: the thermal subtraction changes them in one class alone."""
+        particles = visible(events, level)[["pt", "eta", "phi", "kind", "pdg_id"]]
+        precise = {n: ak.values_astype(particles[n], np.float64) for n in ("pt", "eta", "phi")}
+        particles = with_columns(particles, precise)
+        if level == "gen" or not self.settings.track_loss:
+            return particles
+        offsets = offsets_of(particles)
+        event_id = np.repeat(numbers(events.event_id), np.diff(offsets))
+        identity = derive(event_id, flat(ak.local_index(particles, axis=1)))
+        lost = uniform(identity, self.settings.seed, "track loss") < self.settings.track_loss
+        return particles[~(jagged(offsets, lost) & (particles.kind == CHARGED))]
+
+    def _reconstruct_batch(
+        self, header: ak.Array, signal: dict[Level, ak.Array]
+    ) -> Iterator[tuple[Level, Reconstructed]]:
+        settings = self.settings
+        references: dict[str, Clustering] = {}
+        for level, particles in signal.items():
+            tags, particles = self.tag.take_out(particles, settings)
+            particles = ak.to_packed(particles[["pt", "eta", "phi", "kind"]])
+            if level == "gen":
+                references["truth"] = self._signal_jets(particles)
+                particles = particles[particles.pt >= settings.min_pt]
+            is_overlaid = level == "gen" or settings.embedding == "after_detector"
+            if self.background and settings.all_jets and level == "reco" and is_overlaid:
+                references["signal"] = self._signal_jets(particles)
+            if self.background and is_overlaid:
+                particles = self.background.overlay(particles, numbers(header.event_id), level)
+
+            with_raw_pt = with_columns(particles, {"raw_pt": particles.pt})
+            survivors, rho = subtract(with_raw_pt, settings.subtraction)
+            references[level] = clustering = self._cluster(ak.to_packed(survivors))
+            columns = {name: tags[name] for name in tags.fields}
+            columns |= self.tag.measure(tags, particles, rho, settings)
+            columns = {f"{self.tag.name}_{name}": column for name, column in columns.items()}
+            events = with_columns(header, columns | {"rho": rho})
+
+            jets = listed_jets(clustering)
+            jets = jets[self._are_stored(jets, ~ak.is_none(tags).to_numpy(), references, level)]
+            rows = events[jets.row]
+            tag_phi = numbers(self.tag.column(rows, "phi"))
+            stored = jet_rows(jets, clustering.particles, tag_phi, references, settings)
+            yield (
+                level,
+                Reconstructed(ak.to_packed(events), ak.to_packed(with_columns(rows, stored))),
+            )
+
+    def _are_stored(
+        self, jets: ak.Array, has_tag: Array, references: dict[str, Clustering], level: Level
+    ) -> Array:
+        cuts = PackedSelection()
+        cuts.add("min_pt", jets.pt >= self.settings.jets.min_pt)
+        cuts.add("tagged_event", has_tag[numbers(jets.row)])
+        cuts.add("picked", ak.flatten(self.tag.picks(references[level].jets)))
+        stored = cuts.all("min_pt", "tagged_event", "picked")
+        if not self.settings.all_jets:
+            return stored
+        constituents = jets.constituents
+        is_lone_photon = (constituents.kind == PHOTON) & (
+            constituents.pt > MAX_PHOTON_SHARE * jets.pt
+        )
+        cuts.add("lone_photon", ak.any(is_lone_photon, axis=1))
+        # Every other background event has a jet of 40 GeV to offer.
+        signal = references.get("signal") or references.get("truth")
+        is_signal = ~ak.is_none(matches(jets, signal, self.settings).pt)
+        cuts.add("signal", is_signal | (self.background is None))
+        return stored | cuts.require(
+            min_pt=True, tagged_event=False, lone_photon=False, signal=True
+        )
+
+    def _signal_jets(self, signal: ak.Array) -> Clustering:
+        """Cluster the signal alone. An event that holds its own background has no such jets."""
+        subtraction = self.settings.subtraction
+        is_bare = median_density(signal, subtraction) < MAX_SIGNAL_RHO
+        return self._cluster(
+            ak.to_packed(signal[(abs(signal.eta) < subtraction.max_eta) & is_bare])
+        )
+
+    def _cluster(self, particles: ak.Array) -> Clustering:
         jets = self.settings.jets
-        return Found(particles, *cluster(particles, MATCH_PT_SHARE * jets.min_pt, jets.radius))
+        return cluster(particles, MATCH_PT_SHARE * jets.min_pt, jets.radius)

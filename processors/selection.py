@@ -1,99 +1,98 @@
 """From stored jets to the selected, calibrated and groomed ones, with the cutflow."""
 
-import functools
 from typing import Any
 
+import awkward as ak
 import numpy as np
-import pyarrow as pa
+from coffea.analysis_tools import PackedSelection
 from scipy.special import ndtri
 
+from ..core.arrays import Array, numbers, with_columns
 from ..core.identity import derive, uniform
-from ..core.kinematics import Array, wrap
+from ..core.kinematics import wrap
 from ..core.physics import Cuts, Grooming, Selection
-from ..core.tables import from_lists, numbers, to_lists, with_columns
 from .calibration import factor
-from .declustering import survives
+from .jets import soft_drop
+from .tags import Tag
 
 SETS = ("learning", "classification")
-MOMENTA = {
+# The fields of each list that grow with the jet's energy scale.
+SCALED_FIELDS = {
     "splittings": ("kt", "mass"),
     "particles": ("pt", "raw_pt"),
     "away_tracks": ("pt",),
 }
 
 
-def calibrated(jets: pa.Table, correction: str | None) -> pa.Table:
-    raw = {name: numbers(jets, name) for name in ("pt", "eta", "phi")}
-    scale = factor(correction, raw) if correction and len(jets) else 1.0
-    scaled = {name: numbers(jets, name) * scale for name in ("pt", "mass")}
-    return with_columns(jets, scaled | {"raw_pt": raw["pt"]})
+def calibrated(jets: ak.Array, correction: str | None) -> ak.Array:
+    """Apply a correctionlib correction to pt and mass, and keep the old pt as `raw_pt`."""
+    scale = factor(correction, jets) if correction and len(jets) else 1.0
+    return with_columns(jets, {"pt": jets.pt * scale, "mass": jets.mass * scale, "raw_pt": jets.pt})
 
 
-def varied(jets: pa.Table, shift: float, smear: float, seed: int) -> pa.Table:
+def varied(jets: ak.Array, shift: float, smear: float, seed: int) -> ak.Array:
     """Scale each jet and all that is in it, as a wrong energy scale or resolution would."""
-    identity = derive(numbers(jets, "event_id"), numbers(jets, "jet"))
+    identity = derive(numbers(jets.event_id), numbers(jets.jet))
     draws = np.clip(uniform(identity, seed, "resolution"), 1e-3, 1 - 1e-3)
     scale = 1 + shift + smear * ndtri(draws)
-    columns = {name: numbers(jets, name) * scale for name in ("pt", "raw_pt", "mass")}
-    for name, fields in MOMENTA.items():
-        lists = to_lists(jets[name])
-        columns[name] = from_lists(
-            lists.replace(**{f: lists[f] * lists.repeat(scale) for f in fields})
-        )
+    columns = {name: jets[name] * scale for name in ("pt", "raw_pt", "mass")}
+    for name, fields in SCALED_FIELDS.items():
+        scaled = {field: jets[name, field] * scale.astype(np.float32) for field in fields}
+        columns[name] = with_columns(jets[name], scaled)
     return with_columns(jets, columns)
 
 
-def select(
-    jets: pa.Table, events: pa.Table, selection: Selection, grooming: Grooming, all_jets: bool
-) -> tuple[pa.Table, dict[str, Any]]:
-    """The jets in either set, and the count and summed weight after each cut."""
-    column = functools.partial(numbers, jets)
-    # An event with no photon has its jets stored only if they are wanted.
-    no_photon = np.isnan(column("photon_pt"))
-    stored = _has_photon(jets, selection, selection.photon_min_pt) | no_photon
-    central = stored & (np.abs(column("eta")) < selection.jet_max_eta)
-    delta_phi = np.abs(wrap(np.nan_to_num(column("photon_phi")) - column("phi")))
-    recoiling = central & ((delta_phi > selection.min_delta_phi) | no_photon)
-    sets = {}
-    for name in SETS:
-        cuts: Cuts = getattr(selection, name)
-        photon = _has_photon(jets, selection, cuts.photon_min_pt, cuts.photon_max_pt) | no_photon
-        sets[name] = recoiling & photon & (column("pt") > cuts.jet_min_pt)
+def groomed(jets: ak.Array, grooming: Grooming) -> ak.Array:
+    return with_columns(jets, {"sequence": soft_drop(jets.splittings, **dict(grooming))})
 
-    cuts = selection.classification
+
+def jet_cuts(jets: ak.Array, tag: Tag, selection: Selection) -> PackedSelection:
+    """Name every cut on the jets, and the two sets that they make."""
+    # The jets of an event with no tag were stored only if they are wanted, and face no cut on it.
+    untagged = ak.is_none(tag.column(jets, "pt")).to_numpy()
+    delta_phi = np.abs(wrap(numbers(tag.column(jets, "phi")) - numbers(jets.phi)))
+    cuts = PackedSelection()
+    cuts.add("jet", _tag_passes(jets, tag, selection, selection.loosest) | untagged)
+    cuts.add("jet_eta", abs(jets.eta) < selection.jet_max_eta)
+    cuts.add("back_to_back", (delta_phi > selection.min_delta_phi) | untagged)
+    for name in SETS:
+        own: Cuts = getattr(selection, name)
+        cuts.add(f"{name}_tag", _tag_passes(jets, tag, selection, own) | untagged)
+        cuts.add(f"{name}_pt", jets.pt > own.jet_min_pt)
+        cuts.add(name, cuts.all("jet", "jet_eta", "back_to_back", f"{name}_tag", f"{name}_pt"))
+    cuts.add("no_splitting", ak.num(jets.sequence) == 0)
+    cuts.add("no_truth_match", ak.is_none(jets.truth_pt))
+    return cuts
+
+
+def select(
+    jets: ak.Array, events: ak.Array, tag: Tag, selection: Selection, all_jets: bool
+) -> tuple[ak.Array, dict[str, Any]]:
+    """Return the groomed jets that are in either set, and the count and weight after each cut."""
+    cuts = jet_cuts(jets, tag, selection)
     event_steps = {
         "events": np.ones(len(events), bool),
-        "photon": _has_photon(events, selection, selection.photon_min_pt) | all_jets,
-        "classification_photons": _has_photon(
-            events, selection, cuts.photon_min_pt, cuts.photon_max_pt
+        tag.name: _tag_passes(events, tag, selection, selection.loosest) | all_jets,
+        f"classification_{tag.name}s": _tag_passes(
+            events, tag, selection, selection.classification
         ),
     }
-    steps = to_lists(jets["splittings"])
-    sequence = steps.filter(survives(steps, grooming))
     jet_steps = {
-        "jet": stored,
-        "jet_eta": central,
-        "back_to_back": recoiling,
-        **sets,
-        "no_splitting": sets["learning"] & (sequence.counts == 0),
-        "no_truth_match": sets["learning"] & np.isnan(column("truth_pt")),
+        "jet": cuts.all("jet"),
+        "jet_eta": cuts.all("jet", "jet_eta"),
+        "back_to_back": cuts.all("jet", "jet_eta", "back_to_back"),
+        **{name: cuts.all(name) for name in SETS},
+        **{name: cuts.all("learning", name) for name in ("no_splitting", "no_truth_match")},
     }
     cutflow = {
-        name: {"count": int(passed.sum()), "weight": float(numbers(table, "weight")[passed].sum())}
-        for table, named in ((events, event_steps), (jets, jet_steps))
-        for name, passed in named.items()
+        name: {"count": int(passed.sum()), "weight": float(numbers(rows.weight)[passed].sum())}
+        for rows, steps in ((events, event_steps), (jets, jet_steps))
+        for name, passed in steps.items()
     }
-    jets = with_columns(jets, sets | {"sequence": from_lists(sequence)})
-    return jets.filter(sets["learning"] | sets["classification"]), cutflow
+    return with_columns(jets, {name: cuts.all(name) for name in SETS})[cuts.any(*SETS)], cutflow
 
 
-def _has_photon(
-    table: pa.Table, selection: Selection, low: float, high: float | None = None
-) -> Array:
-    pt = numbers(table, "photon_pt")
-    passed = (pt > low) & (pt < (high or np.inf))
-    if selection.photon_max_eta is not None:
-        passed &= np.abs(numbers(table, "photon_eta")) < selection.photon_max_eta
-    if selection.photon_max_isolation is not None:
-        passed &= numbers(table, "photon_isolation") < selection.photon_max_isolation
-    return passed
+def _tag_passes(rows: ak.Array, tag: Tag, selection: Selection, cuts: Cuts) -> Array:
+    on_tag = PackedSelection()
+    on_tag.add_multiple(tag.cuts(rows, selection, cuts))
+    return on_tag.all()

@@ -10,15 +10,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-import numpy as np
+import awkward as ak
 import pyarrow.parquet as pq
 import uproot
 
-from jetquench.core.lists import Lists
-from jetquench.core.physics import Collections
 from jetquench.jobs import run
-from jetquench.sim.delphes_files import Detected, stream_delphes, write_delphes
-from jetquench.sim.events import Events
+from jetquench.sim import read_events
+from jetquench.sim.writers import write_delphes
 
 EVENTS = {"vacuum": 1900, "medium": 1900, "background": 24}
 TARGET = Path(__file__).parents[1] / "jobs/demo_data"
@@ -37,10 +35,5 @@ with tempfile.TemporaryDirectory() as name:
     run(folder / "analysis.yaml", until="simulate")
     for role in EVENTS:
         files = sorted(folder.glob(f"out/delphes/**/{role}/*.root"))
-        parts = [part for file in files for part in stream_delphes(str(file), Collections())]
-        whole = Detected(
-            Events.join([part.events for part in parts]),
-            {kind: Lists.stack([part.flow[kind] for part in parts]) for kind in parts[0].flow},
-            np.concatenate([part.identity for part in parts]),
-        )
+        whole = ak.concatenate(list(map(read_events, files)))
         write_delphes(TARGET / f"{role}.root", whole, uproot.LZMA(9))

@@ -1,7 +1,6 @@
-"""Making events: readers and writers, the thermal subtraction, and drivers of other programs."""
+"""Getting events: readers, generators, the thermal subtraction, and the detector."""
 
-from .inspection import inspect_file
-from .reading import read_events
-from .thermal import subtract_thermal
+import lazy_loader
 
-__all__ = ["inspect_file", "read_events", "subtract_thermal"]
+# The names in __init__.pyi are imported on first use, so that planning a run loads no arrays.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -3,56 +3,55 @@
 from importlib import resources
 from pathlib import Path
 
+import awkward as ak
 import numpy as np
 
+from ..core.arrays import jagged, offsets_from, records
 from ..core.delphes_layout import FLOW_KINDS
 from ..core.errors import BrokenFile
-from ..core.lists import Lists
-from ..core.physics import Collections
-from .delphes_files import Flow, stream_delphes
-from .events import Events
-from .hepmc_writer import write_hepmc
+from ..core.schema import PARTICLE_TYPES
+from .delphes_card import Delphes
 from .programs import Program
+from .readers.formats import read_events
+from .writers import write_hepmc
 
 
-def detect(
-    particles: Lists, executable: str, card: str, collections: Collections, seed: int, folder: Path
-) -> Flow:
-    """The particle-flow candidates of each event. `card` is text, and `folder` an empty one."""
+def detect(particles: ak.Array, delphes: Delphes, seed: int, folder: Path) -> ak.Array:
+    """Return the particle-flow candidates of each event. Delphes works in the empty `folder`."""
     # Delphes passes over an event with no particles; a neutrino keeps it in step.
     neutrinos = _identical(np.ones(len(particles), int), pdg_id=12)
-    padded = Lists.merge([particles.only(*neutrinos.columns), neutrinos])
-    padded = Lists.stack([primer(padded), padded])
-    events = Events(np.arange(len(padded)), np.ones(len(padded)), padded)
-    wanted = " ".join(getattr(collections, role) for role in FLOW_KINDS)
+    padded = ak.concatenate([particles[list(PARTICLE_TYPES)], neutrinos], axis=1)
+    padded = ak.to_packed(ak.concatenate([primer(padded), padded]))
+    number = np.arange(len(padded))
+    events = records({"event": number, "weight": np.ones(len(padded)), "particles": padded})
+    wanted = " ".join(getattr(delphes.collections, role) for role in FLOW_KINDS)
     overrides = resources.files(__package__).joinpath("particle_flow.tcl").read_text()
 
-    card = f"{card}\nset RandomSeed {seed}\nset wanted {{{wanted}}}\n{overrides}"
+    card = f"{delphes.card}\nset RandomSeed {seed}\nset wanted {{{wanted}}}\n{overrides}"
     (folder / "card.tcl").write_text(card, "utf-8", "surrogateescape")
     write_hepmc(folder / "events.hepmc", [events])
-    delphes = Program([executable, "card.tcl", "detected.root", "events.hepmc"], folder)
-    delphes.run()
+    program = Program([str(delphes.executable), "card.tcl", "out.root", "events.hepmc"], folder)
+    program.run()
     try:
-        batches = list(stream_delphes(str(folder / "detected.root"), collections))
-    except BrokenFile as error:  # Not one of the user's inputs, so never to be skipped.
-        raise delphes.failure(f"wrote a broken file ({error})") from None
-    written = Events.join([batch.events for batch in batches])
-    if not np.array_equal(written.number, events.number):
-        raise delphes.failure(f"wrote {len(written)} of {len(events)} events")
-    flow = {role: Lists.stack([batch.flow[role] for batch in batches]) for role in FLOW_KINDS}
-    return {role: lists.slice(slice(1, None)) for role, lists in flow.items()}
+        written = read_events(folder / "out.root", collections=dict(delphes.collections))
+    except BrokenFile as error:  # It is not one of the user's inputs, so it is never skipped.
+        raise program.failure(f"wrote a broken file ({error})") from None
+    if not np.array_equal(ak.to_numpy(written.event), number):
+        raise program.failure(f"wrote {len(written)} of {len(events)} events")
+    return written.candidates[1:]
 
 
-def primer(particles: Lists) -> Lists:
-    """A first event, thrown away, with more tracks than any other has particles.
+def primer(particles: ak.Array) -> ak.Array:
+    """Make a first event, to be thrown away, with more tracks than any other has particles.
 
     Delphes 3.5.1's SimpleCalorimeter indexes its tracks by particle number, and crashes at random
     when that is out of bounds. The list keeps the capacity that this event gives it.
     """
-    muons = _identical(np.array([int(1.1 * particles.counts.max()) + 100]), pdg_id=13)
-    return muons.replace(phi=np.linspace(-3, 3, muons.offsets[-1]))
+    count = int(1.1 * ak.max(ak.num(particles))) + 100
+    muons = _identical(np.array([count]), pdg_id=13)
+    return ak.with_field(muons, ak.Array([np.linspace(-3, 3, count).tolist()]), "phi")
 
 
-def _identical(counts: np.ndarray, pdg_id: int) -> Lists:
+def _identical(counts: np.ndarray, pdg_id: int) -> ak.Array:
     values = {"pt": 5.0, "eta": 0.1, "phi": 0.0, "mass": 0.1, "pdg_id": pdg_id, "status": 1}
-    return Lists.from_counts(counts, {k: np.full(counts.sum(), v) for k, v in values.items()})
+    return jagged(offsets_from(counts), {k: np.full(counts.sum(), v) for k, v in values.items()})

@@ -4,118 +4,124 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+import awkward as ak
 import numpy as np
 import xxhash
 
+from ..core.arrays import Array, flat
+from ..core.events import LISTS, levels_of
 from ..core.files import digest
-from ..core.formats import format_of
-from ..core.kinematics import Array
-from ..core.physics import Collections
-from ..core.schema import FINAL, MAX_SIGNAL_RHO, PARTICLE_TYPES
-from .events import Events
-from .reading import stream_events
+from ..core.physics import Level, Reading
+from ..core.schema import CANDIDATE_TYPES, FINAL, MAX_SIGNAL_RHO, PARTICLE_TYPES
+from .contents import Contents
+from .readers.base import Reader
+from .readers.formats import reader_for
 
 CENTRAL_ETA, SOFT_PT = 2.5, 2.0
 
 
-class Census:
-    """Running totals, and a fingerprint that ignores compression, line endings and batching."""
+class FileSummary:
+    """Keeps running totals, and a fingerprint that ignores compression, format and batching."""
 
     def __init__(self) -> None:
         self.events = self.particles = self.thermal = 0
-        self.sum_pt = self.soft_pt = self.soft_flow_pt = 0.0
+        self.sum_pt = 0.0
+        self.soft_pt: dict[Level, float] = {}
         self.lightest, self.heaviest = np.inf, -np.inf
-        self.shows_recoils = False
         self.hashes: dict[str, xxhash.xxh3_128] = {}
 
-    def count(self, batches: Iterable[Events]) -> Iterator[Events]:
+    def counting(self, batches: Iterable[ak.Array]) -> Iterator[ak.Array]:
+        """Add each batch as it passes."""
         for events in batches:
             self.add(events)
             yield events
 
-    def add(self, events: Events) -> None:
-        particles = events.particles
-        final = particles["status"] == FINAL
+    def add(self, events: ak.Array) -> None:
+        weight = ak.to_numpy(events.weight)
         self.events += len(events)
-        self.particles += int(final.sum())
-        self.thermal += int((~final).sum())
-        self.sum_pt += float(particles["pt"][final].sum(dtype=np.float64))
-        self.soft_pt += _soft_pt(particles["pt"] * np.where(final, 1, -1), particles["eta"])
-        self.lightest = events.weight.min(initial=self.lightest)
-        self.heaviest = events.weight.max(initial=self.heaviest)
-        self.shows_recoils |= events.shows_recoils
-        self.hash(number=events.number, weight=events.weight, counts=particles.counts)
-        self.hash(**{name: particles[name].astype(kind) for name, kind in PARTICLE_TYPES.items()})
+        self.lightest = weight.min(initial=self.lightest)
+        self.heaviest = weight.max(initial=self.heaviest)
+        for name in set(events.fields) - set(LISTS.values()):
+            self._hash(name, ak.to_numpy(events[name]))
+        for level in levels_of(events):
+            self._add_lists(level, events[LISTS[level]])
 
-    def hash(self, **columns: Array) -> None:
-        for name, column in columns.items():
-            if len(column):
-                self.hashes.setdefault(name, xxhash.xxh3_128()).update(column.tobytes())
+    def _add_lists(self, level: Level, lists: ak.Array) -> None:
+        types = PARTICLE_TYPES if level == "gen" else CANDIDATE_TYPES
+        columns = {name: flat(lists[name]) for name in types}
+        self._hash(level, ak.to_numpy(ak.num(lists)))
+        for name, kind in types.items():
+            self._hash(f"{level} {name}", columns[name].astype(kind, copy=False))
+        pt = columns["pt"]
+        if level == "gen":
+            final = columns["status"] == FINAL
+            self.particles += int(final.sum())
+            self.thermal += int((~final).sum())
+            self.sum_pt += float(pt[final].sum(dtype=np.float64))
+            pt = np.where(final, pt, -pt)
+        soft = (np.abs(pt) < SOFT_PT) & (np.abs(columns["eta"]) < CENTRAL_ETA)
+        self.soft_pt[level] = self.soft_pt.get(level, 0) + float(pt[soft].sum(dtype=np.float64))
 
-    def summary(self) -> dict[str, Any]:
+    def _hash(self, name: str, column: Array) -> None:
+        if len(column):
+            self.hashes.setdefault(name, xxhash.xxh3_128()).update(column.tobytes())
+
+    @property
+    def fingerprint(self) -> str:
+        return digest({name: state.hexdigest() for name, state in self.hashes.items()})
+
+    def contents(self, reader: Reader) -> Contents:
         # A card that merges pile-up puts a background into the particle flow alone.
-        soft_pt = max(self.soft_pt, self.soft_flow_pt)
+        soft_pt = max(self.soft_pt.values(), default=0)
         soft_density = soft_pt / max(self.events, 1) / (4 * np.pi * CENTRAL_ETA)
         return {
+            "format": reader.format,
             "events": self.events,
             "particles": self.particles,
             "thermal": self.thermal,
             "sum_pt": self.sum_pt,
-            "shows_recoils": self.shows_recoils,
+            "levels": list(self.soft_pt),
+            "has_passed_detector": reader.has_passed_detector,
+            "shows_recoils": reader.shows_recoils,
             "weighted": bool(self.heaviest > self.lightest),
             "holds_background": soft_density > MAX_SIGNAL_RHO,
-            "fingerprint": digest({name: h.hexdigest() for name, h in self.hashes.items()}),
+            "fingerprint": self.fingerprint,
         }
-
-
-def _soft_pt(pt: Array, eta: Array) -> float:
-    return float(pt[(np.abs(pt) < SOFT_PT) & (np.abs(eta) < CENTRAL_ETA)].sum(dtype=np.float64))
-
-
-def inspect_delphes(path: str, collections: Collections) -> dict[str, Any]:
-    from .delphes_files import levels_of, stream_delphes  # uproot is slow to import.
-
-    census, levels = Census(), levels_of(path, collections)
-    for batch in stream_delphes(path, collections):
-        census.add(batch.events)
-        if batch.identity is not None:
-            census.hash(identity=batch.identity)
-        for role, lists in batch.flow.items():
-            census.hash(**{f"{role} {name}": column for name, column in lists.columns.items()})
-            census.hash(**{role: lists.counts})
-            census.soft_flow_pt += _soft_pt(lists["pt"], lists["eta"])
-    return {"format": "delphes", **census.summary(), "levels": levels}
 
 
 def inspect_file(
     path: str | os.PathLike[str], collections: Mapping[str, str] | None = None
 ) -> dict[str, Any]:
-    """`format`, `events`, `particles`, `thermal`, `sum_pt`, and in `use`, what it is good for."""
-    path, names = os.fspath(path), Collections.checked(collections, "collections")
-    if (kind := format_of(path)) == "delphes":
-        found = inspect_delphes(path, names)
-    else:
-        census = Census()
-        for events in stream_events(path):
-            census.add(events)
-        found = {"format": kind, **census.summary()}
-    return found | {"use": _use(found)}
+    """Read a file to its end, a batch at a time, and say what it holds.
+
+    Args:
+        path: A file or URL, in any of the formats that jetquench reads.
+        collections: The names of renamed Delphes branches, as in `detector.collections`.
+
+    Returns:
+        The `format`; the numbers of `events`, final `particles` and `thermal` momenta; the
+        particles' `sum_pt` in GeV; and in `use`, what the file is good for.
+    """
+    reader, summary = reader_for(path, Reading.checked({"collections": collections})), FileSummary()
+    for events in reader.batches():
+        summary.add(events)
+    contents = summary.contents(reader)
+    return {**contents, "use": _use(contents)}
 
 
-def _use(found: dict[str, Any]) -> str:
-    if not found["events"]:
+def _use(contents: Contents) -> str:
+    if not contents["events"]:
         return "nothing: it has no events"
-    if found["shows_recoils"] and (found["format"] == "delphes" or not found["thermal"]):
+    if contents["shows_recoils"] and (contents["has_passed_detector"] or not contents["thermal"]):
         return "only with thermal.subtract: false, since its JEWEL recoils cannot be subtracted"
-    role = (
-        "a background, or a sample with embedding: none"
-        if found["holds_background"]
-        else "a sample"
-    )
+    role = "a sample"
+    if contents["holds_background"]:
+        role = "a background, or a sample with embedding: none"
+    if not contents["has_passed_detector"]:
+        return f"{role}, at gen, and through Delphes at reco"
     levels = {
-        (): "at gen, and through Delphes at reco",
         ("gen",): "at gen only: it has no particle flow",
         ("reco",): "at reco only, uncalibrated: it has no generator particles",
         ("gen", "reco"): "at gen and reco",
     }
-    return f"{role}, {levels[tuple(found.get('levels', ()))]}"
+    return f"{role}, {levels[tuple(contents['levels'])]}"

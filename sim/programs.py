@@ -1,15 +1,27 @@
 """Running another program, and saying what went wrong if it fails."""
 
+import os
 import shlex
+import shutil
 import signal
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..core.errors import JetquenchError
+from ..core.config_file import resolve
+from ..core.errors import InputError, JetquenchError
 
 LOG_LINES = 15
+
+
+def find_program(name: str, base: Path) -> Path:
+    """Look for a program from the folder `base`, and then on PATH."""
+    path = resolve(name, base)
+    found = path if os.path.lexists(path) or os.sep in name else shutil.which(name)
+    if not (found and Path(found).is_file() and os.access(found, os.X_OK)):
+        raise InputError(f"{found or name}: no such program, or it is not executable")
+    return Path(found).absolute()
 
 
 @dataclass(frozen=True)

@@ -44,11 +44,11 @@ def results(out):
 
 
 def receipts(out):
-    return list(out.glob(".cache/receipts/*/*.json"))
+    return list(out.glob(".jetquench/receipts/*/*.json"))
 
 
 def campaign(folder, kills, seed=0, per_run=8, **settings):
-    """Returns how many kills hit each stage. Each run is killed `per_run` times on its way."""
+    """Return how many kills hit each kind of task. Each run is killed `per_run` times."""
     rng, out, hits = random.Random(seed), folder / "out", Counter()
     command = [
         JETQUENCH,
@@ -61,7 +61,7 @@ def campaign(folder, kills, seed=0, per_run=8, **settings):
     expected = results(out)
     by_stage = {}
     for place, receipt in enumerate(sorted(receipts(out), key=lambda path: path.stat().st_mtime)):
-        by_stage.setdefault(receipt.parent.name.split()[0], []).append(place)
+        by_stage.setdefault(receipt.parent.name, []).append(place)
     while hits.total() < kills:
         shutil.rmtree(out)
         stages = rng.sample(list(by_stage), min(per_run, kills - hits.total()))
@@ -96,7 +96,7 @@ def _workers(process):
         return [
             child
             for child in psutil.Process(process.pid).children()
-            if "spawn_main" in " ".join(child.cmdline())
+            if "local_worker" in " ".join(child.cmdline())
         ]
     return []
 

@@ -13,7 +13,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pyhepmc
 
+from jetquench.core.files import file_digest
 from jetquench.sim import read_events, subtract_thermal
+from jetquench.sim.writers import write_hepmc
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests/data"
@@ -77,11 +79,35 @@ def small_analysis(folder, **changes):
     return folder / "analysis.yaml"
 
 
+def stock_card():
+    return Path(shutil.which("DelphesHepMC3")).resolve().parents[1] / "cards/delphes_card_CMS.tcl"
+
+
+def through_stock_delphes(folder, edit=str):
+    write_hepmc(folder / "events.hepmc", [read_events(DATA / "vacuum.parquet")])
+    (folder / "card.tcl").write_text(edit(stock_card().read_text()))
+    subprocess.run(
+        ["DelphesHepMC3", "card.tcl", "own.root", "events.hepmc"],
+        cwd=folder,
+        check=True,
+        capture_output=True,
+    )
+    return {
+        "samples": {"own": {"label": 0, "files": "own.root"}},
+        "background": None,
+        "levels": None,
+    }
+
+
 def cli(*arguments, cwd=None, **environment):
     return subprocess.run(
-        [JETQUENCH, *map(str, arguments)], cwd=cwd, env=os.environ | environment,
-        capture_output=True, text=True, timeout=900,
-    )  # fmt: skip
+        [JETQUENCH, *map(str, arguments)],
+        cwd=cwd,
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        timeout=900,
+    )
 
 
 def rows(folder):
@@ -97,6 +123,12 @@ def rows(folder):
 
 def stamps(folder):
     return {path: path.stat().st_mtime_ns for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def digests(folder):
+    """Of each file that a user sees under a folder."""
+    paths = [path.relative_to(folder) for path in folder.rglob("*") if path.is_file()]
+    return {str(path): file_digest(folder / path) for path in paths if path.parts[0][0] != "."}
 
 
 def executable(path, text):

@@ -2,12 +2,13 @@
 
 import json
 
+import awkward as ak
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from helpers import DATA, small_analysis
 
-from jetquench.models import audit, metrics
+from jetquench.inference import audit, metrics
 
 
 def verdicts(score_of):
@@ -15,16 +16,21 @@ def verdicts(score_of):
     label, photon = np.arange(size) % 2, rng.uniform(200, 300, size)
     loss = label * rng.uniform(0, 0.4, size)
     jets = {
-        "label": label, "photon_pt": photon,
+        "label": label,
+        "photon_pt": photon,
         "pt": photon * (1 - loss) * rng.normal(0.9, 0.15, size),
-        "rho": rng.normal(170, 15, size), "weight": np.ones(size), "sample": label.astype(str),
-        "learning": np.ones(size, bool), "classification": np.ones(size, bool),
-    }  # fmt: skip
+        "rho": rng.normal(170, 15, size),
+        "weight": np.ones(size),
+        "sample": label.astype(str).tolist(),
+        "learning": np.ones(size, bool),
+        "classification": np.ones(size, bool),
+    }
     score = score_of(loss + rng.normal(0, 0.1, size), jets)
     jets |= {"score": score, "quenching": 100 * (score[label == 1] > score[:, None]).mean(axis=1)}
     summary = metrics.summary(score, label, jets["weight"], jets["pt"], label * 0)
     return {
-        finding.check: finding.verdict for finding in audit.from_scores(audit.Scores(jets), summary)
+        finding.check: finding.verdict
+        for finding in audit.from_scores(ak.Array(jets), summary, "photon")
     }
 
 

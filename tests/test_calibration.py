@@ -5,6 +5,7 @@ import uproot
 from helpers import rows, small_analysis
 
 from jetquench.processors import calibration
+from jetquench.processors.response import RESPONSE_AXES, response_profile
 
 
 def toy(seed, size=60_000):
@@ -17,16 +18,14 @@ def toy(seed, size=60_000):
     )
     response = (0.9 - 4 / reference) * (1 - 0.02 * eta**2) * (1 + 0.04 * np.sin(phi))
     pt = reference * response * rng.normal(1, 1 / np.sqrt(reference))
-    return {"pt": pt, "eta": eta, "phi": phi, "reference_pt": reference, "weight": np.ones(size)}
+    return ak.zip({"pt": pt, "eta": eta, "phi": phi, "reference_pt": reference, "weight": 1.0})
 
 
-@pytest.mark.parametrize("versus", calibration.RESPONSE_AXES)
+@pytest.mark.parametrize("versus", RESPONSE_AXES)
 def test_the_response_closes_on_other_jets(versus):
     correction, jets = calibration.derive_correction(toy(0)), toy(1)
-    response = calibration.factor(correction, jets) * jets["pt"] / jets["reference_pt"]
-    np.testing.assert_allclose(
-        calibration.response_profile(jets, response, versus).values()[1:], 1, atol=0.01
-    )
+    response = calibration.factor(correction, jets) * (jets.pt / jets.reference_pt).to_numpy()
+    np.testing.assert_allclose(response_profile(jets, response, versus).values()[1:], 1, atol=0.01)
 
 
 def test_too_few_jets_give_no_correction():
@@ -34,7 +33,7 @@ def test_too_few_jets_give_no_correction():
 
 
 def write_known_response(path, truth_pt):
-    """A jet of truth pT T has 0.8 T above the generator level's pT cut, and 0.6 T in the tracker."""
+    """A jet of truth pT T has 0.8 T above the pT cut of gen, and 0.6 T in the tracker."""
 
     def collection(**leaves):
         return ak.zip({leaf: np.array(values, float).T.tolist() for leaf, values in leaves.items()})

@@ -10,9 +10,9 @@ import pytest
 from helpers import JETQUENCH, cli, rows, small_analysis
 from slurm import running_slurm
 
-from jetquench.jobs.batch import batch_site
-from jetquench.jobs.cluster_choice import Cluster
-from jetquench.jobs.workers import configured, started
+from jetquench.jobs.engine.batch import batch_site
+from jetquench.jobs.engine.dask_clusters import configured, started
+from jetquench.jobs.engine.executors import Cluster
 
 needs_slurm = pytest.mark.needs("sbatch", "slurmctld", "slurmd", "munged")
 ON_LOOPBACK = """
@@ -34,7 +34,9 @@ def queued(slurm):
 
 
 def test_a_local_cluster_listens_on_loopback_only(tmp_path):
-    with started(Cluster("local", 1, tmp_path), tmp_path):
+    with started(Cluster("local", 1, tmp_path), tmp_path) as executor:
+        executor.site.want(1)
+        executor.client.wait_for_workers(1)
         processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
         listening = [
             c.laddr.ip for p in processes for c in p.net_connections() if c.status == "LISTEN"

@@ -160,6 +160,7 @@ def test_predict_scores_every_jet_where_there_is_no_photon(demo, tmp_path, sched
 def test_predict_scores_no_jet_of_the_background_that_it_adds(demo, tmp_path, scheduler, level):
     pion = {"pt": 150.0, "eta": 0.5, "phi": 1.0, "mass": 0.14, "pdg_id": 211}
     events = {name: [[value]] * 20 + [[]] * 80 for name, value in pion.items()}
+    events["pt"][:20] = [[150.0 + index] for index in range(20)]
     pq.write_table(pa.table(events), tmp_path / "pions.parquet")
     (tmp_path / "cut.hepmc").write_text("HepMC::Asciiv3-START_EVENT_LISTING\nE 1 0 5\n")
     found = predict(demo, tmp_path / "*", level=level, cluster=scheduler, skip_broken=True)

@@ -1,48 +1,29 @@
 """Real Delphes, and the ROOT files that users bring."""
 
-import shutil
-import subprocess
-from dataclasses import replace
-from pathlib import Path
-
 import awkward as ak
 import numpy as np
 import pytest
 import uproot
-from helpers import DATA, DEMO_DATA, cli, executable, rows, small_analysis
+from helpers import (
+    DATA,
+    DEMO_DATA,
+    cli,
+    executable,
+    rows,
+    small_analysis,
+    stock_card,
+    through_stock_delphes,
+)
 
 from jetquench.core.errors import BrokenFile, InputError, JetquenchError
-from jetquench.core.lists import Lists
-from jetquench.core.physics import Collections, Detector
-from jetquench.jobs.stages.detector import find_delphes
+from jetquench.core.physics import Detector
 from jetquench.sim import inspect_file, read_events
 from jetquench.sim.delphes import detect
-from jetquench.sim.delphes_files import stream_delphes, write_delphes
-from jetquench.sim.hepmc_writer import write_hepmc
-from jetquench.sim.reading import stream_events
+from jetquench.sim.delphes_card import find_delphes
+from jetquench.sim.writers import write_delphes
 
 needs_delphes = pytest.mark.needs("DelphesHepMC3")
 BOTH = ["gen", "reco"]
-
-
-def stock_card():
-    return Path(shutil.which("DelphesHepMC3")).resolve().parents[1] / "cards/delphes_card_CMS.tcl"
-
-
-def through_stock_delphes(folder, edit=str):
-    write_hepmc(folder / "events.hepmc", stream_events(str(DATA / "vacuum.parquet")))
-    (folder / "card.tcl").write_text(edit(stock_card().read_text()))
-    subprocess.run(
-        ["DelphesHepMC3", "card.tcl", "own.root", "events.hepmc"],
-        cwd=folder,
-        check=True,
-        capture_output=True,
-    )
-    return {
-        "samples": {"own": {"label": 0, "files": "own.root"}},
-        "background": None,
-        "levels": None,
-    }
 
 
 def without(*branches):
@@ -105,8 +86,7 @@ def test_renamed_collections_are_a_setting(tmp_path, run):
 @needs_delphes
 def test_renamed_particles_are_read_from_python(tmp_path):
     through_stock_delphes(tmp_path, lambda card: card.replace(" Particle GenP", " Truth GenP"))
-    with pytest.raises(InputError, match="own.root: no generator particles"):
-        read_events(tmp_path / "own.root")
+    assert "particles" not in read_events(tmp_path / "own.root").fields
     found = read_events(tmp_path / "own.root", collections={"particles": "Truth"}).particles
     assert ak.array_equal(found.pdg_id, read_events(DATA / "vacuum.parquet").particles.pdg_id)
 
@@ -118,13 +98,10 @@ def test_empty_events_and_busy_ones_with_no_tracks_pass_delphes(tmp_path):
     columns = {"pt": (1, 5), "eta": (-2, 2), "phi": (-3, 3), "mass": (0, 0)}
     photons = {name: rng.uniform(*ends, counts.sum()) for name, ends in columns.items()}
     photons |= {"pdg_id": np.full(counts.sum(), 22), "status": np.ones(counts.sum(), int)}
-    found = find_delphes(Detector(), tmp_path)
-    flow = detect(
-        Lists.from_counts(counts, photons), found.executable.path, found.card, Collections(), 1,
-        tmp_path,
-    )  # fmt: skip
-    assert flow["tracks"].counts.tolist() == [0] * 4
-    seen = flow["photons"].sum(flow["photons"]["pt"])
+    particles, delphes = ak.unflatten(ak.zip(photons), counts), find_delphes(Detector(), tmp_path)
+    candidates = detect(particles, delphes, 1, tmp_path)
+    assert not ak.any(candidates.kind == 0)
+    seen = ak.sum(candidates.pt[candidates.kind == 1], axis=1)
     np.testing.assert_allclose(seen[:3], [0, photons["pt"][:-1].sum(), 0], rtol=0.03)
 
 
@@ -141,12 +118,7 @@ def test_an_own_card_is_used_and_a_change_to_it_noticed(tmp_path, run):
         )
         run(config, until="simulate")
         [file] = (tmp_path / "out/delphes/samples/vacuum").glob("*.root")
-        counts.append(
-            sum(
-                batch.flow["tracks"].offsets[-1]
-                for batch in stream_delphes(str(file), Collections())
-            )
-        )
+        counts.append(ak.sum(read_events(file).candidates.kind == 0))
     assert counts[0] > 20 * counts[1]
 
 
@@ -162,25 +134,18 @@ def test_a_failing_delphes_is_reported_with_its_command_and_log(tmp_path, run, e
     ) as caught:
         run(config, skip_broken=True)
     assert caught.value.exit_status == 1
-    assert len(list((tmp_path / "out/particles").iterdir())) == 3
+    assert len(list(tmp_path.glob("out/.jetquench/receipts/ReadInput/*"))) == 3
 
 
 @pytest.fixture
 def demo_part():
-    whole = next(stream_delphes(str(DEMO_DATA / "vacuum.root"), Collections()))
-
-    def part(count):
-        return type(whole)(
-            whole.events[:count],
-            {role: lists.slice(slice(count)) for role, lists in whole.flow.items()},
-        )
-
-    return part
+    whole = read_events(DEMO_DATA / "vacuum.root")
+    return lambda count: whole[:count]
 
 
 def test_weights_are_read_and_an_empty_tree_passed_over(tmp_path, run, demo_part):
     good = demo_part(50)
-    good.events.weight[:] = 0.25
+    good["weight"] = 0.25
     write_delphes(tmp_path / "a.root", good)
     write_delphes(tmp_path / "b.root", demo_part(0))
     config = small_analysis(tmp_path, samples={"own": {"files": "*.root"}}, background=None)
@@ -209,8 +174,8 @@ def test_a_broken_root_file_stops_the_run_or_is_listed(tmp_path, run, demo_part,
 
 
 def test_a_background_in_the_particle_flow_alone_is_refused(tmp_path, run, demo_part):
-    busy = next(stream_delphes(str(DEMO_DATA / "background.root"), Collections()))
-    write_delphes(tmp_path / "own.root", replace(demo_part(len(busy.events)), flow=busy.flow))
+    busy = read_events(DEMO_DATA / "background.root").candidates
+    write_delphes(tmp_path / "own.root", ak.with_field(demo_part(len(busy)), busy, "candidates"))
     with pytest.raises(InputError, match="own.root: its events already hold"):
         run(small_analysis(tmp_path, samples={"own": {"files": "own.root"}}), until="select")
 

@@ -12,10 +12,9 @@ from helpers import DATA, DEMO_DATA, ROOT, written_by_pyhepmc
 
 from jetquench.core.config_file import expand
 from jetquench.core.errors import InputError
-from jetquench.core.physics import Collections
 from jetquench.jobs.pipeline import load
 from jetquench.sim import read_events
-from jetquench.sim.delphes_files import Detected, stream_delphes, write_delphes
+from jetquench.sim.writers import write_delphes
 
 CASES = int(os.environ.get("FUZZ_CASES", 1000))
 PIECES = b"\n| |-|e|\0|\xff|\r|\nE |\nP |\nV |\nW |nan|1e308||[|{|: |*|&a|!!|$|~|\t|'|.".split(b"|")
@@ -52,8 +51,8 @@ def test_binary_formats(tmp_path, kind):
     if kind == "parquet":
         pq.write_table(pq.read_table(DATA / "vacuum.parquet")[:2], tmp_path / kind)
     else:
-        events = next(stream_delphes(str(DEMO_DATA / "vacuum.root"), Collections())).events
-        write_delphes(tmp_path / kind, Detected(events[:2], {}))
+        events = read_events(DEMO_DATA / "vacuum.root")
+        write_delphes(tmp_path / kind, ak.without_field(events[:2], "candidates"))
     seeds, cases = [(tmp_path / kind).read_bytes()], CASES // 10
     assert 0 < readable(tmp_path / "damaged", seeds, finite_events, cases) < cases
 

@@ -1,14 +1,18 @@
 import json
 import sys
+from pathlib import Path
 
 import awkward as ak
 import numpy as np
 import pytest
 from helpers import DATA, cli, executable, small_analysis, stamps
 
+from jetquench.core.config_file import overridden
 from jetquench.core.errors import InputError, JetquenchError
+from jetquench.core.generators import Angantyr, Jewel
+from jetquench.jobs.engine.executors import Cluster
 from jetquench.jobs.generation import generate_into
-from jetquench.sim import read_events
+from jetquench.sim import inspect_file, read_events
 
 # Replays real output, in an order that the seed sets, and notes what it was asked.
 STAND_IN = f"""#!{sys.executable}
@@ -81,7 +85,9 @@ def test_jewel_gets_the_papers_settings_own_seeds_and_shared_tables(tmp_path, je
 def test_a_failed_job_is_reported_and_only_it_is_repeated(tmp_path, jewel, scheduler):
     def generate(*overrides):
         given = {"executable": str(jewel), "events": 13, "events_per_job": 3, "medium": False}
-        return generate_into(tmp_path / "vac", "jewel", given, overrides, 0, scheduler, None)
+        return generate_into(
+            tmp_path / "vac", Jewel.checked(overridden(given, overrides)), 0, Cluster(scheduler)
+        )
 
     (tmp_path / "fail").touch()
     with pytest.raises(JetquenchError, match=r"(?s)Command: .*params.dat.*no such PDF set"):
@@ -104,18 +110,40 @@ def test_a_run_can_start_from_the_generator(tmp_path, jewel, run):
         name: {"label": label, "jewel": {"executable": str(jewel), "events": 20}}
         for label, name in enumerate(["vacuum", "medium"])
     }
-    outcome = run(small_analysis(tmp_path, samples=samples), until="simulate")
-    assert {s.sample: s.found["thermal"] > 0 for s in outcome.sources if s.sample} == {
-        "vacuum": False,
-        "medium": True,
+    config = small_analysis(tmp_path, samples=samples)
+    out = run(config, until="simulate").output
+    thermal = {
+        path.parent.name: inspect_file(path)["thermal"] > 0
+        for path in out.glob("generated/samples/*/*")
     }
+    assert thermal == {"vacuum": False, "medium": True}
+
+    first = stamps(out / "generated")
+    executable(jewel, STAND_IN + "# Another build.\n")
+    run(config, until="simulate")
+    assert cli("clean", config).returncode == 0
+    assert first.items() < stamps(out / "generated").items()
+    inputs = json.loads((out / "provenance.json").read_text())["inputs"]
+    assert not {Path(entry["path"]) for entry in inputs} & first.keys()
+
+
+def test_another_executable_neither_replaces_events_nor_mixes_with_them(tmp_path, jewel):
+    def generate(events):
+        options = ["--vacuum", "-n", events, "-o", tmp_path / "vac", "--cluster", "serial"]
+        return cli("generate", "jewel", jewel, *options, "--set", "events_per_job=3")
+
+    assert generate(6).returncode == 0
+    before = {path: path.read_bytes() for path in (tmp_path / "vac").glob("*.parquet")}
+    executable(jewel, STAND_IN + "# Another build.\n")
+    refused = generate(3)
+    assert refused.returncode == 2
+    assert "another executable" in refused.stderr
+    assert {path: path.read_bytes() for path in (tmp_path / "vac").glob("*.parquet")} == before
 
 
 def test_angantyr_is_central_and_seeded(tmp_path, scheduler):
     for name in ("first", "second"):
-        generate_into(
-            tmp_path / name, "angantyr", {"events": 2, "events_per_job": 1}, [], 5, scheduler, None
-        )
+        generate_into(tmp_path / name, Angantyr(events=2, events_per_job=1), 5, Cluster(scheduler))
     first, second = (
         ak.concatenate(
             [read_events(p).particles for p in sorted((tmp_path / name).glob("*.parquet"))]

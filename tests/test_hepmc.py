@@ -15,11 +15,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jetquench.core.errors import BrokenFile, InputError
-from jetquench.core.lists import Lists
 from jetquench.core.schema import MAX_PARTICLES
-from jetquench.sim import hepmc, inspect_file, read_events
-from jetquench.sim.events import Events
-from jetquench.sim.hepmc_writer import write_hepmc
+from jetquench.sim import inspect_file, read_events
+from jetquench.sim.readers import hepmc
+from jetquench.sim.writers import write_hepmc
 
 JEWEL = lzma.decompress((DATA / "jewel_medium.hepmc.xz").read_bytes())
 START_3 = "HepMC::Version 3.02.06\nHepMC::Asciiv3-START_EVENT_LISTING\n"
@@ -125,14 +124,17 @@ def zstd(content):
 @pytest.mark.parametrize(
     "change",
     [
-        gzip.compress, bz2.compress, lzma.compress, zstd,
+        gzip.compress,
+        bz2.compress,
+        lzma.compress,
+        zstd,
         lambda text: text.replace(b"\n", b"\r\n"),
         lambda text: b"\xef\xbb\xbf" + text,
         lambda text: b"Program starts\n" + text + b"HepMC::IO_GenEvent-COMMENT\nEvents: 4\n",
         lambda text: text[: text.rindex(b"HepMC::")],
         lambda text: text[: text.rindex(b"HepMC::")].rstrip(),
     ],
-)  # fmt: skip
+)
 def test_the_same_events_however_they_were_saved(read, change):
     assert ak.array_equal(read(change(JEWEL)), read(JEWEL))
 
@@ -175,7 +177,7 @@ def test_a_cut_anywhere_gives_whole_events_or_an_error(read, tmp_path, format):
         (START_3 + "E 1 0 1\nP 1 0 211 nan 0 0 1 0 1\n", "line 4: .*not finite"),
         (START_3 + "E 1 0 1\nP 1 0 211 1e999 0 0 1 0 1\n", "finite"),
         (START_3 + "E 1 0 1\nW inf\nP 1 0 211 1 0 0 1 0 1\n", "weight"),
-        ('<LesHouchesEvents version="3.0">', "not HepMC2 or HepMC3"),
+        ('<LesHouchesEvents version="3.0">', "none of these formats.*HepMC2 or HepMC3"),
         ("", "empty"),
         ("E 1 0 1\nP 1 0 211 1 0 0 1 0 1\n" + START_3, "line 1: an event outside"),
         (JEWEL.replace(b"\n", b"\r"), "CR alone"),
@@ -204,9 +206,13 @@ def test_a_folder_and_a_pipe_are_named_as_such(tmp_path):
 
 
 particle = st.tuples(
-    st.floats(1e-3, 5e3), st.floats(-8, 8), st.floats(-3.14, 3.14), st.floats(0, 10),
-    st.integers(-(10**9), 10**9), st.sampled_from([1, 3]),
-)  # fmt: skip
+    st.floats(1e-3, 5e3),
+    st.floats(-8, 8),
+    st.floats(-3.14, 3.14),
+    st.floats(0, 10),
+    st.integers(-(10**9), 10**9),
+    st.sampled_from([1, 3]),
+)
 
 
 @given(
@@ -224,14 +230,12 @@ def test_what_is_written_is_read_back(tmp_path_factory, given):
         ("status", int),
     ]
     flat = np.array([p for event in lists for p in event], kinds)
-    particles = Lists.from_counts(
-        np.array(list(map(len, lists))), {n: flat[n].copy() for n, _ in kinds}
-    )
+    particles = ak.unflatten(ak.zip({n: flat[n].copy() for n, _ in kinds}), list(map(len, lists)))
     path = tmp_path_factory.getbasetemp() / "round trip"
-    write_hepmc(path, [Events(np.array(number), np.array(weight), particles)])
+    write_hepmc(path, [ak.Array({"event": number, "weight": weight, "particles": particles})])
     back = read_events(path)
     assert (tuple(back.event), tuple(back.weight)) == (number, weight)
-    assert ak.num(back.particles).tolist() == particles.counts.tolist()
+    assert ak.num(back.particles).tolist() == ak.num(particles).tolist()
     for name, _ in kinds:
         np.testing.assert_allclose(
             ak.flatten(back.particles[name]), flat[name], rtol=1e-6, atol=1e-6

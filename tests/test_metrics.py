@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
-from jetquench.models import metrics
-from jetquench.models.quenching import Scale
+from jetquench.core import weights
+from jetquench.inference import metrics
+from jetquench.models.quenching import QuantileMap
 
 
 def toy(seed, size=600):
@@ -36,11 +37,11 @@ def test_rejection_by_hand():
 def test_matching_the_spectra_removes_a_pt_meter():
     pt, label, weight = toy(0, 20_000)
     assert metrics.auc(pt, label, weight)[0] > 0.7
-    assert metrics.auc(pt, label, metrics.pt_matched(label, weight, pt))[0] == pytest.approx(
+    assert metrics.auc(pt, label, weights.pt_matched(label, weight, pt))[0] == pytest.approx(
         0.5, abs=0.005
     )
 
 
 def test_quenching_is_the_weighted_share_that_scores_higher():
-    scale = Scale.of(np.array([0.2, 0.9, 0.5]), np.array([1, 1, 2.0]))
+    scale = QuantileMap.of(np.array([0.2, 0.9, 0.5]), np.array([1, 1, 2.0]))
     assert scale(np.array([0.0, 0.2, 0.3, 0.5, 0.9, 1.0])).tolist() == [100, 75, 75, 25, 0, 0]

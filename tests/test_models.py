@@ -2,87 +2,41 @@ import numpy as np
 import onnxruntime
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
 
 from jetquench.core.errors import InputError
 from jetquench.core.learning import TABLE_3, Lstm, Particles
-from jetquench.models import metrics, networks, search
-from jetquench.models.data import INPUTS, Jets
+from jetquench.inference import metrics
+from jetquench.models import networks, search
+from jetquench.models.data import INPUTS, JetDataset
 from jetquench.models.export import export_onnx
-from jetquench.models.fused_lstm import last_output
 from jetquench.models.scaling import measure_scales
-from jetquench.models.small_product import COLUMNS, multiply
 from jetquench.models.training import fit, split
 
 LSTM = Lstm().completed(TABLE_3["reco"])
-DESIGNS = pytest.mark.parametrize(
-    "design", [LSTM, Particles(), Particles(inside_only=True)], ids=["lstm", "particles", "inside"]
+NETWORKS = pytest.mark.parametrize(
+    "settings",
+    [LSTM, Particles(), Particles(inside_only=True)],
+    ids=["lstm", "particles", "inside"],
 )
 
 
 @pytest.fixture(scope="module")
 def jets(demo):
-    return Jets.read(sorted(demo.glob("sequences/reco/*")), INPUTS, "learning").in_order()
+    return JetDataset.read(sorted(demo.glob("sequences/reco/*")), INPUTS, "learning").in_order()
 
 
-def prepared(design, jets):
-    network = networks.build(design)
-    jets = Jets(jets.table, {name: jets.inputs[name] for name in networks.inputs_of(network)})
+def prepared(settings, jets):
+    network = networks.build(settings)
+    jets = JetDataset(
+        jets.columns, {name: jets.inputs[name] for name in networks.inputs_of(network)}
+    )
     measure_scales(network, jets.batch(np.arange(500)))
     return network, jets
 
 
-@given(st.integers(1, 4), st.integers(1, 20), st.lists(st.integers(0, 9), min_size=1, max_size=150))
-def test_the_fused_lstm_is_torchs_forward_and_backward(layers, units, lengths):
-    torch.manual_seed(units)
-    lstm = torch.nn.LSTM(4, units, layers, batch_first=True)
-    steps, lengths = 3 * torch.randn(len(lengths), 9, 4), torch.tensor(lengths)
-    direction = torch.randn(len(lengths), units)
-    plain = lstm(steps)[0][torch.arange(len(lengths)), lengths - 1] * (lengths > 0)[:, None]
-    fused = last_output(lstm, steps, lengths)
-    torch.testing.assert_close(fused, plain, atol=2e-6, rtol=1e-5)
-    gradients = [
-        torch.autograd.grad((output * direction).sum(), list(lstm.parameters()))
-        for output in (fused, plain)
-    ]
-    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
-
-
-@given(st.integers(1, 20), st.integers(1, 9), st.integers(1, 3), st.booleans())
-def test_the_small_product_is_numpys_and_stays_inside_its_output(rows, depth, tiles, add):
-    rng, columns = np.random.default_rng(rows), tiles * COLUMNS
-    left, right, whole = (
-        rng.normal(size=shape).astype(np.float32)
-        for shape in [(rows, depth), (depth, columns + 1), (rows + 1, columns + 1)]
-    )
-    expected = whole.copy()
-    expected[:-1, :-1] = left @ right[:, :-1] + add * whole[:-1, :-1]
-    multiply(left, right[:, :-1], whole[:-1, :-1], add)
-    np.testing.assert_allclose(whole, expected, atol=1e-5)
-
-
-def test_dropout_has_its_gradient_and_keeps_the_mean():
-    lstm = torch.nn.LSTM(4, 6, 2, batch_first=True, dropout=0.3)
-    steps, lengths = torch.randn(1, 3, 4).repeat(4000, 1, 1), torch.full((4000,), 3)
-
-    def output():
-        torch.manual_seed(0)
-        return last_output(lstm, steps, lengths)
-
-    ours, theirs = output(), lstm(steps)[0][:, -1]
-    torch.testing.assert_close(ours.mean(0), theirs.mean(0), atol=2e-3, rtol=0)
-    torch.testing.assert_close(ours.std(0), theirs.std(0), atol=0, rtol=0.1)
-    [gradient] = torch.autograd.grad(ours.mean(), lstm.bias_ih_l0)
-    lstm.bias_ih_l0.data += 0.02 * gradient / gradient.norm()
-    assert float((output().mean() - ours.mean()).detach() / 0.02) == pytest.approx(
-        float(gradient.norm()), rel=0.05
-    )
-
-
-@DESIGNS
-def test_a_score_depends_on_neither_padding_nor_neighbours(design, jets):
-    network, jets = prepared(design, jets)
+@NETWORKS
+def test_a_score_depends_on_neither_padding_nor_neighbours(settings, jets):
+    network, jets = prepared(settings, jets)
     rows = np.argsort(np.diff(next(iter(jets.inputs.values()))[0])[:, 0])[[0, 1, 500, -1]]
     alone = [networks.scores(network, jets.take(np.array([row])))[0] for row in rows]
     np.testing.assert_allclose(networks.scores(network, jets)[rows], alone, atol=1e-6)
@@ -98,9 +52,9 @@ def test_the_particle_network_ignores_order_and_mirroring(jets):
     torch.testing.assert_close(network(**mirrored), network(**batch))
 
 
-@DESIGNS
-def test_onnxruntime_gives_torchs_scores(design, jets, tmp_path):
-    (first, _), (second, jets) = prepared(design, jets), prepared(design, jets)
+@NETWORKS
+def test_onnxruntime_gives_torchs_scores(settings, jets, tmp_path):
+    (first, _), (second, jets) = prepared(settings, jets), prepared(settings, jets)
     expected = (networks.scores(first, jets) + networks.scores(second, jets)) / 2
     export_onnx([first, second], tmp_path / "model.onnx")
     session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
@@ -133,9 +87,9 @@ def test_the_lstm_learns_from_any_start(jets, seed):
 def test_matching_pt_in_training_weakens_the_pt_meter(jets):
     def pt_correlation(match_pt):
         torch.manual_seed(0)
-        design = Particles(epochs=6)
-        network, own = prepared(design, jets)
-        fit(network, design, *split(own, 0, 0.2, seed=0), match_pt)
+        settings = Particles(epochs=6)
+        network, own = prepared(settings, jets)
+        fit(network, settings, *split(own, 0, 0.2, seed=0), match_pt)
         scores = networks.scores(network, own)
         assert metrics.auc(scores, own["label"].astype(int), own["weight"])[0] > 0.6
         return abs(np.corrcoef(scores, own["pt"])[0, 1])

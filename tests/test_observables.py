@@ -20,18 +20,31 @@ def track(pt, eta, phi):
 def jet(**changes):
     step = {"z": 0.22, "delta_r": 0.13, "kt": 3.0, "mass": 12.0}
     return {
-        "sample": "a", "weight": 1.0, "learning": True, "classification": True,
-        "score": {"m": 0.9}, "quenching": {"m": 10.0}, "pt": 150.0, "eta": 0.0, "phi": 0.0,
-        "photon_pt": 200.0, "away_phi": math.pi / 2, "truth_pt": 150.0,
-        "truth_eta": 0.0, "truth_phi": 0.0,
-        "sequence": [step], "splittings": [step],
+        "sample": "a",
+        "weight": 1.0,
+        "learning": True,
+        "classification": True,
+        "score": {"m": 0.9},
+        "quenching": {"m": 10.0},
+        "pt": 150.0,
+        "eta": 0.0,
+        "phi": 0.0,
+        "photon_pt": 200.0,
+        "away_phi": math.pi / 2,
+        "truth_pt": 150.0,
+        "truth_eta": 0.0,
+        "truth_phi": 0.0,
+        "sequence": [step],
+        "splittings": [step],
         "particles": [
-            track(30.0, 0.0, 0.15), track(2.0, 0.55, 0.0), track(9.0, 0.0, 0.0) | {"kind": 1},
+            track(30.0, 0.0, 0.15),
+            track(2.0, 0.55, 0.0),
+            track(9.0, 0.0, 0.0) | {"kind": 1},
         ],
         "away_tracks": [track(0.5, 0.0, math.pi / 2 + 0.55), track(7.0, 0.0, math.pi / 2 - 0.55)],
         "truth_tracks": [track(30.0, 0.0, 0.15)],
         "truth_away_tracks": [track(1.0, 0.0, math.pi / 2 + 0.15)],
-    } | changes  # fmt: skip
+    } | changes
 
 
 def filled(jets):

@@ -7,16 +7,13 @@ import sys
 import awkward as ak
 import numpy as np
 import pytest
-from coffea import processor
-from coffea.nanoevents import BaseSchema
-from helpers import DEMO_DATA, MOMENTUM, embedded
+from helpers import MOMENTUM, embedded
 from hypothesis import given
 from hypothesis import strategies as st
 from reference import run_cpp
 
 from jetquench.core.errors import InputError
-from jetquench.core.physics import Reconstruction
-from jetquench.processors import JetProcessor, find_jets, soft_drop, splittings, subtract_background
+from jetquench.processors import find_jets, soft_drop, splittings, subtract_background
 
 needs_compiler = pytest.mark.needs("g++")
 
@@ -164,14 +161,3 @@ def test_a_second_process_compiles_nothing(events):
         log = subprocess.check_output([sys.executable, "-c", code], env=environment, text=True)
     assert "data loaded" in log
     assert "data saved" not in log
-
-
-def test_the_processor_works_under_coffeas_runner():
-    runner = processor.Runner(
-        processor.IterativeExecutor(status=False), schema=BaseSchema, chunksize=1000
-    )
-    files = {"vacuum": {"files": {str(DEMO_DATA / "vacuum.root"): "Delphes"}}}
-    found = runner(files, JetProcessor(Reconstruction(levels=["gen"], embedding="none")))
-    assert sum(map(len, found["photons"]["gen"])) == 1900
-    jets = found["jets"]["gen"][0]
-    assert 0.85 < np.median(jets["pt"].to_numpy() / jets["photon_pt"].to_numpy()) < 1

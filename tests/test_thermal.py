@@ -7,10 +7,9 @@ from helpers import DATA
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jetquench.core.kinematics import to_cartesian
-from jetquench.core.lists import Lists
+from jetquench.core.kinematics import Momenta
 from jetquench.sim import read_events, subtract_thermal
-from jetquench.sim.thermal import PI0_MASS, decay_pi0
+from jetquench.sim.decays import PI0_MASS, decay_pi0
 
 
 def plainly(event, reach):
@@ -52,21 +51,23 @@ def test_jewel_events_equal_the_plain_recipe():
 def test_random_events_equal_the_plain_recipe(seed, size, reach):
     rng = np.random.default_rng(seed)
     columns = {
-        "pt": rng.exponential(1, size), "eta": rng.normal(0, 0.5, size),
+        "pt": rng.exponential(1, size),
+        "eta": rng.normal(0, 0.5, size),
         "phi": rng.normal(np.pi, 0.7, size),
-        "mass": rng.uniform(0, 1, size), "status": rng.choice([1, 3], size),
-    }  # fmt: skip
+        "mass": rng.uniform(0, 1, size),
+        "status": rng.choice([1, 3], size),
+    }
     assert_equals_plain(ak.unflatten(ak.zip(columns), [size]), reach)
 
 
 def test_pi0_decays_conserve_momentum_and_are_isotropic():
     count = 4000
     pion = {"pt": 2.0, "eta": 0.7, "phi": 1.0, "mass": 0.5, "pdg_id": 111}
-    pions = Lists.from_counts(np.ones(count, int), {k: np.full(count, v) for k, v in pion.items()})
+    pions = ak.Array([[pion]] * count)
     photons = decay_pi0(pions, np.arange(count, dtype=np.uint64), seed=0)
-    momenta = to_cartesian(*photons.momenta())
-    whole = to_cartesian(*pions.replace(mass=np.full(count, PI0_MASS)).momenta())
-    assert set(photons["pdg_id"]) == {22}
+    momenta = Momenta.of(photons).cartesian()
+    whole = Momenta.of(ak.with_field(pions, PI0_MASS, "mass")).cartesian()
+    assert ak.all(photons.pdg_id == 22)
     np.testing.assert_allclose(momenta[:, ::2] + momenta[:, 1::2], whole, rtol=1e-9)
     # An isotropic decay gives a flat share of the energy.
     assert np.std(momenta[3, ::2] / whole[3]) == pytest.approx(12**-0.5, rel=0.03)

@@ -1,1 +1,1 @@
-"""The planning half of each stage: light, so that a run with nothing to do is quick."""
+"""A module for each stage. Heavy imports are late, so that a run with nothing to do is quick."""

@@ -1,15 +1,16 @@
-"""What every stage is given: the settings, and the runner that carries out its tasks."""
+"""What every stage is given: the settings, the runner, and the results of the other stages."""
 
 import dataclasses
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from ...core.settings import Settings
-from ..cache import Done
-from ..runner import Runner
-from ..tasks import Task
+from ..engine.runner import Runner
+from ..engine.task import Result, Task
+
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -17,20 +18,31 @@ class Analysis:
     settings: Settings
     base: Path  # Paths in the settings are relative to it.
     runner: Runner
-    scope: str = ""  # Where a variation or an audit writes, under the output folder.
+    folder: str = ""  # Where a variation or an audit is shown, under the output folder.
     first_draw: int = 0  # Replica r is embedded in draw first_draw + r of the background.
+    known: dict[Callable[..., Any], Any] = field(default_factory=dict)
 
-    def do(self, group: str, tasks: Sequence[Task], keep_stale: bool = False) -> list[Done]:
-        return self.runner.do(*self._scoped(group, tasks), keep_stale)
+    def result(self, step: Callable[["Analysis"], Value]) -> Value:
+        """Return what a stage, or a step of one, gives. It is worked out on first use."""
+        if step not in self.known:
+            self.known[step] = step(self)
+        return self.known[step]
 
-    def attempt(self, group: str, tasks: Sequence[Task]) -> list[Done | None]:
-        return self.runner.attempt(*self._scoped(group, tasks))
+    def give(self, step: Callable[["Analysis"], Value], value: Value) -> None:
+        """Supply a step's result from elsewhere, such as an earlier run."""
+        self.known[step] = value
 
-    def within(self, scope: str, **changes: Any) -> Self:
-        """The same pipeline with other settings. It shares every task that they leave alone."""
-        return dataclasses.replace(self, settings=self.settings.changed(**changes), scope=scope)
+    def variant(
+        self, folder: str, keeping: Iterable[Callable[["Analysis"], Any]], **changes: Any
+    ) -> Self:
+        """Start the same analysis with some settings changed, from the results of some steps.
 
-    def _scoped(self, group: str, tasks: Sequence[Task]) -> tuple[str, Sequence[Task]]:
-        for task in tasks:
-            task.folder = self.scope
-        return (f"{group} ({Path(self.scope).name})" if self.scope else group), tasks
+        It shares every task that the changes leave alone.
+        """
+        known = {step: self.result(step) for step in keeping}
+        settings = self.settings.changed(**changes)
+        return dataclasses.replace(self, settings=settings, folder=folder, known=known)
+
+    def do(self, group: str, tasks: Sequence[Task[Value]]) -> list[Result[Value]]:
+        title = f"{group} ({Path(self.folder).name})" if self.folder else group
+        return self.runner.do(title, tasks, self.folder)

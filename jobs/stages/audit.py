@@ -1,123 +1,88 @@
-"""Planning `audit`. A costly check is the same pipeline with other settings, in its own folder."""
+"""The stage `audit`: each model's checks, and `metrics.json`."""
 
-import dataclasses
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ...core.physics import Level
-from ...core.schema import VACUUM
-from ..cache import Done
-from ..tasks import Stored, Task
+from ...core.files import write_json
+from ...core.tags import TagName
+from ..engine.task import File, Output, Task
 from .analysis import Analysis
 from .calibrate import calibrate
-from .inputs import Source
-from .reconstruct import Chunk, reconstruct
-from .select import Sequences, select
-from .simulate import Simulated, simulate
-from .train import Models, Searched, Trained, metrics_of, networks_of, score, train, write_metrics
+from .checks import CHECKS
+from .observe import observe
+from .score import Scored, score
+from .search import search
+from .select import select
+from .simulate import thermal_leftover
+from .train import train
+
+METRICS = "metrics.json"
 
 
-@dataclass(frozen=True)
-class Chain:
-    """What the stages before training made."""
+@dataclass(frozen=True, kw_only=True)
+class AuditModel(Task[list[dict[str, Any]]]):
+    nominal: Scored
+    repeats: dict[str, Scored]  # By the name of the check.
+    tag: TagName
 
-    sources: Sequence[Source]
-    simulated: Simulated
-    chunks: Sequence[Chunk]
-    correction: Stored | None
-    selected: dict[Level, Sequences]
-    models: Models
-    searched: Searched
+    def run(self, output: Output) -> list[dict[str, Any]]:
+        from ...core.tables import read_table
+        from ...inference import audit
+
+        scores, metrics = read_table(self.nominal.scores.path, "scores"), self.nominal.metrics
+        findings = list(audit.from_scores(scores, metrics, self.tag))
+        for check, repeat in self.repeats.items():
+            if check == "null_test":
+                findings.append(audit.null_test(repeat.metrics))
+            elif check == "other_background":
+                others = read_table(repeat.scores.path, "scores")
+                findings.append(audit.other_background(scores, others))
+            else:
+                findings.append(audit.compared(check, metrics, repeat.metrics))
+        return [vars(finding) for finding in findings]
 
 
-def audit(
-    analysis: Analysis, chain: Chain, trained: Trained,
-    background: Done | None, calibration: Done | None
-) -> Stored:  # fmt: skip
-    """Returns metrics.json."""
-    repeats = {"other_level": _other_level(analysis.within("audit/other_level"), chain, trained)}
-    for check in dict.fromkeys(analysis.settings.audit):
-        repeats[check] = CHECKS[check](analysis.within(f"audit/{check}"), chain, trained)
-        if not repeats[check]:
-            analysis.runner.note(f"the audit's {check} does not apply: {NEEDS[check]}")
-    planned = [(level, name) for level, models in trained.items() for name in models]
-    tasks = []
-    for level, name in planned:
-        found = {kind: r[level][name] for kind, r in repeats.items() if name in r.get(level, {})}
-        arguments = {
-            "scores": trained[level][name].scores,
-            "metrics": trained[level][name].metrics,
-            "others": {
-                kind: {"scores": s.scores, "metrics": s.metrics} for kind, s in found.items()
-            },
-        }
-        tasks.append(Task(f"{level} {name}", "audit.audit", "metrics", arguments))
-    content: dict[str, Any] = metrics_of(trained)
-    for (level, name), done in zip(planned, analysis.do("audit", tasks), strict=True):
-        content[level][name]["audit"] = done.result
-    content |= {
-        "cutflow": {level: sequences.cutflow for level, sequences in chain.selected.items()},
-        "search": chain.searched,
-        "background": background and background.result,
-        "calibration": calibration and calibration.result,
-        "thermal_leftover": chain.simulated.thermal_leftover,
+@dataclass(frozen=True, kw_only=True)
+class WriteMetrics(Task[None]):
+    is_quick = True
+    content: dict[str, Any]
+
+    def run(self, output: Output) -> None:
+        write_json(output.path(METRICS), "metrics", self.content)
+
+
+def audit(analysis: Analysis) -> File:
+    """Return `metrics.json`."""
+    repeats = {}
+    for check in dict.fromkeys(["other_level", *analysis.settings.audit]):
+        repeats[check] = CHECKS[check].repeat(analysis, f"audit/{check}")
+        if not repeats[check] and CHECKS[check].needs:
+            analysis.runner.note(f"the audit's {check} does not apply: {CHECKS[check].needs}")
+    tasks = {
+        (level, model): AuditModel(
+            name=f"{level} {model}",
+            nominal=scored,
+            repeats={c: r[level][model] for c, r in repeats.items() if model in r.get(level, {})},
+            tag=analysis.settings.tag,
+        )
+        for level, models in analysis.result(score).items()
+        for model, scored in models.items()
     }
-    return write_metrics(analysis, "audit metrics", content).file()
+    content: dict[str, Any] = {level: dict(m) for level, m in analysis.result(train).items()}
+    for (level, model), result in zip(
+        tasks, analysis.do("audit", list(tasks.values())), strict=True
+    ):
+        content[level][model] = content[level][model] | {"audit": result.value}
+    background, calibration = analysis.result(observe).background, analysis.result(calibrate)
+    content |= {
+        "cutflow": {level: jets.cutflow for level, jets in analysis.result(select).items()},
+        "search": analysis.result(search),
+        "background": background and background.value,
+        "calibration": calibration and calibration.derivation,
+        "thermal_leftover": thermal_leftover(analysis),
+    }
+    return write_metrics(analysis, content)
 
 
-def _other_level(analysis: Analysis, chain: Chain, trained: Trained) -> Trained:
-    if len(trained) < 2:
-        return {}
-    swapped = dict(zip(trained, map(networks_of, reversed(trained.values())), strict=True))
-    return score(analysis, chain.selected, swapped)
-
-
-def _null_test(analysis: Analysis, chain: Chain, trained: Trained) -> Trained:
-    vacuum = [c for c in chain.chunks if analysis.settings.samples[c.sample].label == VACUUM]
-    selected = select(analysis, vacuum, chain.correction, label_by_lot=True)
-    return train(analysis, selected, chain.models, chain.searched)
-
-
-def _other_background(analysis: Analysis, chain: Chain, trained: Trained) -> Trained:
-    if not chain.simulated.library:
-        return {}
-    unused = analysis.settings.replica_count
-    analysis = dataclasses.replace(analysis.within(analysis.scope, replicas=1), first_draw=unused)
-    chunks = reconstruct(analysis, simulate(analysis, chain.sources))
-    selected = select(analysis, chunks, chain.correction)
-    return score(
-        analysis, selected, {level: networks_of(trained[level]) for level in trained}, trained
-    )
-
-
-def _no_thermal(analysis: Analysis, chain: Chain, trained: Trained) -> Trained:
-    thermal = analysis.settings.thermal
-    if not (thermal.subtract and any(source.found["thermal"] for source in chain.sources)):
-        return {}
-    analysis = analysis.within(analysis.scope, thermal=thermal.changed(subtract=False))
-    chunks = reconstruct(analysis, simulate(analysis, chain.sources))
-    correction, _ = calibrate(analysis, chunks)
-    selected = select(analysis, chunks, correction)
-    return train(analysis, selected, chain.models, chain.searched)
-
-
-def _inside_only(analysis: Analysis, chain: Chain, trained: Trained) -> Trained:
-    particles = analysis.settings.particles
-    if "particles" not in chain.models or particles.inside_only:
-        return {}
-    analysis = analysis.within(analysis.scope, particles=particles.changed(inside_only=True))
-    return train(analysis, chain.selected, {"particles": None}, {})
-
-
-CHECKS: dict[str, Callable[[Analysis, Chain, Trained], Trained]] = {
-    "null_test": _null_test,
-    "other_background": _other_background,
-    "no_thermal": _no_thermal,
-    "inside_only": _inside_only,
-}
-NEEDS = {
-    "other_background": "there is no background",
-    "no_thermal": "no thermal momenta are subtracted in this run",
-    "inside_only": "it needs the particles model, with the jet's surroundings",
-}
+def write_metrics(analysis: Analysis, content: dict[str, Any]) -> File:
+    return analysis.do("metrics", [WriteMetrics(name=METRICS, content=content)])[0].file()

@@ -1,131 +1,202 @@
-"""Planning `observe`: the systematic variations, and the histograms of them all."""
+"""The stage `observe`: the histograms of every variation, and those of the background."""
 
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...core.files import digest
 from ...core.physics import Level
 from ...core.plugins import Plugin
-from ..cache import Done
-from ..tasks import Stored, Task
+from ...core.settings import Bins
+from ...core.tags import TagName
+from ..engine.task import INTERNAL, File, Output, Result, Task
 from .analysis import Analysis
-from .reconstruct import Chunk, reconstruct
-from .select import Sequences, select
-from .simulate import Simulated
-from .train import Trained, networks_of, score
+from .detect import Draw
+from .score import score
+from .select import select
+from .simulate import background_library, draw
+from .variations import variations
 
-FILES_PER_TASK = 50
-Variations = dict[str, tuple[dict[Level, Sequences], Trained]]
+if TYPE_CHECKING:
+    import awkward as ak
+
+FILES_PER_TASK, BATCH_JETS = 50, 20_000
 
 
 @dataclass(frozen=True)
 class Filled:
-    """A JSON file of histograms."""
+    """A JSON file of histograms, with the digest of each."""
 
-    path: Path | str
+    file: File
     digests: dict[str, str]
 
-    def only(self, *observables: str) -> dict[str, Any]:
-        """Task arguments that depend on these observables' histograms alone."""
+    def only(self, observables: list[str]) -> tuple[File, list[str]]:
+        """Return the file as if it held these observables' histograms alone, and their names."""
         prefixes = tuple(f"{name}_" for name in observables)
         used = {
             name: value for name, value in self.digests.items() if f"{name}_".startswith(prefixes)
         }
-        return {"histograms": Stored(self.path, digest(used)), "names": sorted(used)}
+        return File(self.file.path, digest(used)), sorted(used)
 
 
-def named_observables(analysis: Analysis) -> dict[str, Plugin]:
-    observables = analysis.settings.observables
-    return {
-        name: Plugin.named(given.function, analysis.base) for name, given in observables.items()
-    }
+@dataclass(frozen=True)
+class Observed:
+    histograms: dict[Level, dict[str, Filled]]  # By level and model.
+    background: Result[dict[str, Any]] | None
 
 
-def variations(
-    analysis: Analysis, simulated: Simulated, chunks: Sequence[Chunk],
-    correction: Stored | None, trained: Trained,
-) -> Variations:  # fmt: skip
-    """At reco, with the calibration, the networks and the class boundaries frozen."""
-    sizes = analysis.settings.systematics
-    asked: dict[str, dict[str, Any]] = {
-        "energy_scale_up": {"shift": sizes.energy_scale},
-        "energy_scale_down": {"shift": -sizes.energy_scale},
-        "energy_resolution": {"smear": sizes.energy_resolution},
-        "tracking": {"track_loss": sizes.tracking},
-    }
-    varied: Variations = {}
-    for name, changes in asked.items():
-        if "reco" not in trained or not any(changes.values()):
-            continue
-        scope, jets = analysis.within(f"variations/{name}", replicas=1), chunks
-        if loss := changes.pop("track_loss", 0):
-            jets = reconstruct(scope, simulated, loss)
-        jets = [chunk for chunk in jets if chunk.level == "reco" and chunk.replica == 0]
-        selected = select(scope, jets, correction, **changes)
-        varied[name] = (
-            selected,
-            score(scope, selected, {"reco": networks_of(trained["reco"])}, trained),
+@dataclass(frozen=True, kw_only=True)
+class FillHistograms(Task[None]):
+    files: list[File]
+    first_file: int
+    scores: dict[str, File]  # By model.
+    observables: dict[str, Plugin]
+    samples: list[str]
+    bins: dict[str, Bins]
+    variations: list[str]
+    variation: str
+    tag: TagName
+    radius: float
+    tracker_eta: float
+    truth_eta: float
+
+    def run(self, output: Output) -> None:
+        from coffea.processor import accumulate
+
+        from ...core.histograms import write_histograms
+        from ...processors.observables import Entries, TrackLimits, entries_of
+        from ...processors.observation import ObservableProcessor
+
+        def own(plugin: Plugin, function: Any, jets: "ak.Array") -> Entries:
+            with plugin.running():
+                return entries_of(function(jets), len(jets))
+
+        processor = ObservableProcessor(
+            samples=self.samples,
+            bins=self.bins,
+            variations=self.variations,
+            variation=self.variation,
+            tag=self.tag,
+            limits=TrackLimits(self.radius, self.tracker_eta, self.truth_eta),
+            extra={n: functools.partial(own, p, p.load()) for n, p in self.observables.items()},
         )
-    return varied
+        by_model = accumulate(map(processor.process, self._scored_jets()))
+        named = {f"{model}/{name}": h for model, own in by_model.items() for name, h in own.items()}
+        write_histograms(output.path(INTERNAL, "histograms"), named, root=False)
+
+    def _scored_jets(self) -> Iterator["ak.Array"]:
+        import pyarrow.parquet as pq
+
+        from ...core.arrays import records, with_columns
+        from ...core.tables import read_table, stacked
+
+        stored = {model: pq.ParquetFile(file.path) for model, file in self.scores.items()}
+        batch = []
+        for group, file in enumerate(self.files, self.first_file):
+            names = ["score", "quenching"]
+            scores = {model: table.read_row_group(group, names) for model, table in stored.items()}
+            columns = {n: records({m: s[n].to_numpy() for m, s in scores.items()}) for n in names}
+            batch.append(with_columns(read_table(file.path, "sequences"), columns))
+            if sum(map(len, batch)) > BATCH_JETS or file is self.files[-1]:
+                yield stacked(batch)
+                batch = []
 
 
-def observe(
-    analysis: Analysis, varied: Variations, observables: Mapping[str, Plugin]
-) -> dict[Level, dict[str, Filled]]:
-    """By level and model."""
-    settings = analysis.settings
-    planned: list[tuple[Level, Task]] = []
-    for variation, (selected, trained) in varied.items():
-        for level, sequences in selected.items():
-            tracker_eta = (
-                settings.detector.track_max_eta if level == "reco" else settings.subtraction.max_eta
-            )
-            shared = {
-                "scores": {name: model.scores for name, model in trained[level].items()},
-                "observables": observables,
-                "samples": sorted(sequences.cutflow),
-                "bins": settings.all_bins
-                | {name: given.bins for name, given in settings.observables.items()},
-                "variations": [name for name, (at, _) in varied.items() if level in at],
-                "variation": variation,
-                "radius": settings.jets.radius,
-                "tracker_eta": min(tracker_eta, settings.subtraction.max_eta),
-                "truth_eta": settings.subtraction.max_eta,
-            }
-            for first in range(0, len(sequences.reported), FILES_PER_TASK):
-                files = {
-                    "files": sequences.reported[first : first + FILES_PER_TASK],
-                    "first": first,
-                }
-                name = f"{level} {variation} from file {first}"
-                planned.append((level, Task(name, "observe.fill", "histograms", shared | files)))
-    parts: dict[Level, list[Stored]] = {}
-    for (level, _), done in zip(
-        planned, analysis.do("observe", [task for _, task in planned]), strict=True
-    ):
-        parts.setdefault(level, []).append(done.file())
-    tasks = [
-        Task(level, "observe.merge", "histograms", {"parts": files, "level": level})
-        for level, files in parts.items()
-    ]
-    return {
-        level: {
-            name: Filled(done.files[f"histograms/{level}/{name}.json"].path, done.result[name])
-            for name in settings.models
+@dataclass(frozen=True, kw_only=True)
+class SumHistograms(Task[dict[str, dict[str, str]]]):
+    """Its value has each histogram's digest, so that a figure is redrawn only if its own change."""
+
+    parts: list[File]
+    level: Level
+
+    def run(self, output: Output) -> dict[str, dict[str, str]]:
+        from ...core.histograms import Histograms, content_digest, read_histograms, write_histograms
+
+        by_model: dict[str, Histograms] = {}
+        for part in self.parts:
+            for key, histogram in read_histograms(part.path).items():
+                model, name = key.split("/")
+                total = by_model.setdefault(model, {})
+                total[name] = total[name] + histogram if name in total else histogram
+        for model, histograms in by_model.items():
+            write_histograms(output.path("histograms", self.level, model), histograms)
+        return {
+            model: {name: content_digest(histogram) for name, histogram in histograms.items()}
+            for model, histograms in by_model.items()
         }
-        for level, done in zip(parts, analysis.do("observe sums", tasks), strict=True)
-    }
 
 
-def background(analysis: Analysis, simulated: Simulated) -> Done | None:
-    if not (library := simulated.library):
-        return None
-    arguments = {
-        "folder": library.folder,
-        "level": library.levels[0],
-        "max_eta": analysis.settings.subtraction.max_eta,
+@dataclass(frozen=True, kw_only=True)
+class DescribeBackground(Task[dict[str, Any]]):
+    library: Draw
+    level: Level
+    max_eta: float
+
+    def run(self, output: Output) -> dict[str, Any]:
+        from ...core.histograms import write_histograms
+        from ...processors.background_summary import summarise
+
+        histogram, means = summarise(self.library.background().events(self.level), self.max_eta)
+        write_histograms(output.path("histograms", "background"), {"background": histogram})
+        return {"level": self.level, **means}
+
+
+def own_observables(analysis: Analysis) -> dict[str, Plugin]:
+    """Find the code of the user's own observables."""
+    observables = analysis.settings.observables.items()
+    return {name: Plugin.named(given.function, analysis.base) for name, given in observables}
+
+
+def observe(analysis: Analysis) -> Observed:
+    planned = list(_fill_tasks(analysis))
+    parts: dict[Level, list[File]] = {}
+    for (level, _), result in zip(
+        planned, analysis.do("observe", [t for _, t in planned]), strict=True
+    ):
+        parts.setdefault(level, []).append(result.file())
+    sums = [SumHistograms(name=level, parts=files, level=level) for level, files in parts.items()]
+    histograms = {
+        level: {
+            model: Filled(result.file(f"histograms/{level}/{model}.json"), result.value[model])
+            for model in analysis.settings.models
+        }
+        for level, result in zip(parts, analysis.do("observe sums", sums), strict=True)
     }
-    task = Task("the background", "observe.background", "histograms", arguments)
-    return analysis.do("observe background", [task])[0]
+    if not (library := analysis.result(background_library)):
+        return Observed(histograms, None)
+    task = DescribeBackground(
+        name="the background",
+        library=draw(analysis, library, 0),
+        level=library.levels[0],
+        max_eta=analysis.settings.subtraction.max_eta,
+    )
+    return Observed(histograms, *analysis.do("observe background", [task]))
+
+
+def _fill_tasks(analysis: Analysis) -> Iterator[tuple[Level, FillHistograms]]:
+    settings, varied = analysis.settings, analysis.result(variations)
+    own_bins = {name: given.bins for name, given in settings.observables.items()}
+    max_eta = settings.subtraction.max_eta
+    tracker_eta = {"gen": max_eta, "reco": min(settings.detector.track_max_eta, max_eta)}
+    for variation, variant in varied.items():
+        for level, sequences in variant.result(select).items():
+            for first in range(0, len(sequences.reported), FILES_PER_TASK):
+                task = FillHistograms(
+                    name=f"{level} {variation} from file {first}",
+                    files=sequences.reported[first : first + FILES_PER_TASK],
+                    first_file=first,
+                    scores={model: s.scores for model, s in variant.result(score)[level].items()},
+                    observables=analysis.result(own_observables),
+                    samples=sorted(sequences.cutflow),
+                    bins=settings.all_bins | own_bins,
+                    variations=[
+                        name for name, other in varied.items() if level in other.result(select)
+                    ],
+                    variation=variation,
+                    tag=settings.tag,
+                    radius=settings.jets.radius,
+                    tracker_eta=tracker_eta[level],
+                    truth_eta=max_eta,
+                )
+                yield level, task

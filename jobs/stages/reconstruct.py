@@ -1,13 +1,16 @@
-"""Planning `reconstruct`."""
+"""The stage `reconstruct`: the jet processor, on every chunk of events."""
 
 import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
+from ...core.files import path_name
 from ...core.physics import Level, Reconstruction
-from ..tasks import Stored, Task
+from ..engine.task import File, Output, Task
 from .analysis import Analysis
-from .simulate import DelphesFile, Simulated, common, draw, replicas_of
+from .detect import Detected, Draw
+from .simulate import background_library, choose_detector, common_levels, draw, simulate
+from .source import EventFile
 
 
 @dataclass(frozen=True)
@@ -19,83 +22,115 @@ class Chunk:
     level: Level
     replica: int
     normalisation: float
-    jets: Stored
-    photons: Stored
-    matched: bool  # To jets of generator particles.
+    jets: File
+    events: File
+    is_matched: bool  # To jets of generator particles.
 
 
-def reconstruct(
-    analysis: Analysis, simulated: Simulated, track_loss: float = 0.0, match: bool = True
-) -> list[Chunk]:
-    """With `match`, gen jets are made as the reco jets' reference, even if not asked for."""
-    # Where the detector saw the background, only gen tells the signal's jets from the rest.
-    needs_gen = match or analysis.settings.embedding_mode == "before_detector"
-    planned = []
-    for sample in sorted(analysis.settings.samples):
-        files = [file for file in simulated.files if file.source.sample == sample]
-        available = common(file.levels for file in files)
-        if simulated.library and analysis.settings.embedding_mode == "after_detector":
-            available = common([available, simulated.library.levels])
-        levels = common([available, simulated.levels])
-        for level in sorted(set(simulated.levels) - set(levels)):
-            analysis.runner.note(
-                f"sample '{sample}' is left out at {level}: its files lack that level"
-            )
-        made = available if needs_gen and "reco" in levels else levels
-        for file in files if levels else ():
-            replicas = replicas_of(analysis, sample) if file.replica is None else [file.replica]
-            for replica in replicas:
-                tasks = _tasks(analysis, simulated, file, replica, made, levels, track_loss)
-                planned += [
-                    (file.source, sample, replica, levels, "gen" in made, task) for task in tasks
-                ]
+@dataclass(frozen=True, kw_only=True)
+class ReconstructChunk(Task[None]):
+    file: EventFile
+    rows: tuple[int, int]
+    source: str
+    sample: str
+    settings: Reconstruction
+    stored_levels: list[Level]
+    draw: Draw | None
 
-    finished = analysis.do("reconstruct", [entry[-1] for entry in planned])
+    def run(self, output: Output) -> None:
+        import awkward as ak
+
+        from ...core.tables import write_table
+        from ...processors.reconstruction import JetProcessor
+
+        processor = JetProcessor(self.settings, self.draw.background() if self.draw else None)
+        batches = self.file.batches(range(*self.rows))
+        found = [processor.reconstruct(events, self.source) for events in batches]
+        for level in self.stored_levels:
+            tables = {
+                "jets": [part[level].jets for part in found],
+                f"{self.settings.tag}s": [part[level].events for part in found],
+            }
+            for folder, parts in tables.items():
+                path = output.part(folder, level, path_name(self.sample))
+                write_table(path, ak.concatenate(parts), "jets", level=level)
+
+
+def reconstruct(analysis: Analysis, track_loss: float = 0.0, match: bool = True) -> list[Chunk]:
+    """With `match`, gen jets are made as the reco jets' reference, even if they are not stored."""
+    planned = [
+        (file, task)
+        for sample in sorted(analysis.settings.samples)
+        for file, task in _sample_tasks(analysis, sample, track_loss, match)
+    ]
+    results = analysis.do("reconstruct", [task for _, task in planned])
     return [
         Chunk(
-            task.name, sample, level, replica, source.normalisation,
-            done.file(f"jets/{level}/"), done.file(f"photons/{level}/"), matched,
+            name=task.name,
+            sample=task.sample,
+            level=level,
+            replica=task.settings.replica,
+            normalisation=file.source.normalisation,
+            jets=result.file(f"jets/{level}/"),
+            events=result.file(f"{task.settings.tag}s/{level}/"),
+            is_matched="gen" in task.settings.levels,
         )
-        for (source, sample, replica, levels, matched, task), done
-        in zip(planned, finished, strict=True)
-        for level in levels
-    ]  # fmt: skip
+        for (file, task), result in zip(planned, results, strict=True)
+        for level in task.stored_levels
+    ]
 
 
-def _tasks(
-    analysis: Analysis, simulated: Simulated, file: DelphesFile, replica: int,
-    made: list[Level], levels: list[Level], track_loss: float,
-) -> list[Task]:  # fmt: skip
-    settings, sample = analysis.settings, file.source.sample
-    assert sample
+def _sample_tasks(
+    analysis: Analysis, sample: str, track_loss: float, match: bool
+) -> Iterator[tuple[Detected, ReconstructChunk]]:
+    settings, embedding = analysis.settings, analysis.settings.embedding_of(sample)
+    files = [file for file in analysis.result(simulate) if file.source.sample == sample]
+    library = analysis.result(background_library) if embedding != "none" else None
+    available = common_levels(file.levels for file in files)
+    if library and embedding == "after_detector":
+        available = common_levels([available, library.levels])
+    wanted = analysis.result(choose_detector).levels
+    for level in sorted(set(wanted) - set(available)):
+        analysis.runner.note(f"sample '{sample}' is left out at {level}: its files lack that level")
+    if not (stored := common_levels([available, wanted])):
+        return
+    # Where the detector saw the background, only gen tells the signal's jets from the rest.
+    needs_gen = "reco" in stored and (match or embedding == "before_detector")
     all_jets = settings.samples[sample].jets == "all"
     reconstruction = Reconstruction(
-        levels=made,
-        collections=file.collections,
-        embedding=settings.embedding_mode,
+        levels=available if needs_gen else stored,
+        embedding=embedding,
         min_pt=settings.background.min_pt,
         subtraction=settings.subtraction,
         jets=settings.jets,
-        photon_min_pt=settings.selection.photon_min_pt if all_jets else 0.0,
+        tag=settings.tag,
+        tag_min_pt=settings.selection.loosest.tag_min_pt if all_jets else 0.0,
         all_jets=all_jets,
         track_loss=track_loss,
         seed=settings.seed,
-        replica=replica,
     )
-    arguments = dict(reconstruction) | {
-        "file": file.file,
-        "fingerprint": file.source.events.digest,
-        "source": file.source.name,
-        "sample": sample,
-        "stored_levels": levels,
-        "background": simulated.library and draw(analysis, simulated.library, replica),
-    }
-    count = -(-file.events // settings.chunk_size)
-    edges = [file.events * index // count for index in range(count + 1)]
-    return [
-        Task(
-            f"{file.source.path}, {Path(file.file.path).stem[:6]} from {start}, replica {replica}",
-            "reconstruct.reconstruct", "jets", arguments | {"events": (start, stop)},
-        )
-        for start, stop in itertools.pairwise(edges)
-    ]  # fmt: skip
+    for file, replica in itertools.product(files, settings.replicas_of(sample)):
+        background = draw(analysis, library, replica) if library else None
+        if file.draw not in (None, background):
+            continue  # The detector saw another replica's background.
+        for rows in _chunks(file, settings.chunk_size):
+            part = f"{file.events.fingerprint[:6]} from {rows.start}, replica {replica}"
+            task = ReconstructChunk(
+                name=f"{file.source.path}, {part}",
+                file=file.events.part(rows),
+                rows=(rows.start, rows.stop),
+                source=file.source.name,
+                sample=sample,
+                settings=reconstruction.changed(replica=replica),
+                stored_levels=stored,
+                draw=background,
+            )
+            yield file, task
+
+
+def _chunks(file: Detected, size: int) -> Iterator[range]:
+    """Divide a file evenly, and leave out the chunks that hold nothing but copies."""
+    count = -(-file.rows // size)
+    for start, stop in itertools.pairwise(file.rows * index // count for index in range(count + 1)):
+        if not file.events.are_all_copies(range(start, stop)):
+            yield range(start, stop)

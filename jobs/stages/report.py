@@ -1,85 +1,169 @@
-"""Planning `report`. Each part of the figures is a task, so all workers draw."""
+"""The stage `report`. Each drawing is a task, so all workers draw."""
 
+import threading
 import typing
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, TypedDict
 
-from ...core.physics import Level
-from ...core.settings import Check
-from ..cache import Done
-from ..tasks import Stored, Task
+from ...core.files import read_json
+from ...core.physics import Selection
+from ...core.settings import Check, Figures
+from ...core.tags import TagName
+from ..engine.task import File, Output, Task
 from .analysis import Analysis
-from .observe import Filled
+from .audit import audit
+from .calibrate import calibrate
+from .observe import observe
 
-# What each part of a model's figures draws; the slowest first.
-MODEL_PARTS = {
-    "tracks": ("xi", "profile"),
-    "imbalance": ("x", "imbalance"),
-    "substructure": ("z_g", "r_g", "groomed_mass"),
-    "lund": ("lund", "z_g_jets"),
-    "output": ("score",),
-    "loss": (),
-}
+REPORT = "report.html"
+_ONE_AT_A_TIME = threading.Lock()  # Matplotlib's style is global, and a worker may have threads.
 
 
-def report(
-    analysis: Analysis, metrics: Stored, histograms: Mapping[Level, Mapping[str, Filled]],
-    background: Done | None, calibration: Done | None,
-) -> Path:  # fmt: skip
-    settings = analysis.settings
-    labels = {name: sample.label for name, sample in settings.samples.items()}
-    own = {name: observable.label or name for name, observable in settings.observables.items()}
-    parts: list[dict[str, Any]] = [
-        {"part": part, "level": level, "model": model, **filled.only(*observables)}
-        | ({"own": own} if part == "own" else {})
-        for part, observables in (MODEL_PARTS | ({"own": tuple(own)} if own else {})).items()
-        for level, models in histograms.items()
-        for model, filled in models.items()
-    ]
-    if calibration:
-        parts.insert(
-            0,
-            {
-                "part": "calibration",
-                "level": "reco",
-                "histograms": calibration.file("histograms/", ".json"),
-            },
+class Drawing(TypedDict):
+    section: str
+    for_each: str
+    reads: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ListDrawings(Task[list[Drawing]]):
+    """It is a task so that a run with nothing to do need not import Matplotlib."""
+
+    def run(self, output: Output) -> list[Drawing]:
+        from ...plots.catalogue import DRAWINGS
+
+        return [
+            Drawing(section=d.section, for_each=d.for_each, reads=list(d.reads)) for d in DRAWINGS
+        ]
+
+
+@dataclass(frozen=True, kw_only=True)
+class DrawFigures(Task[list[dict[str, str]]]):
+    """Its value has the name, title and caption of each figure."""
+
+    drawing: int  # Its place in the catalogue.
+    level: str
+    model: str
+    metrics: File
+    histograms: File | None
+    histogram_names: list[str] | None  # None stands for all that the file has.
+    labels: dict[str, int | None]
+    own_labels: dict[str, str]
+    tag: TagName
+    style: Figures
+
+    def run(self, output: Output) -> list[dict[str, str]]:
+        from ...core.histograms import read_histograms
+        from ...plots.catalogue import DRAWINGS
+        from ...plots.results import Results
+        from ...plots.style import FigureWriter
+
+        histograms = read_histograms(self.histograms.path) if self.histograms else {}
+        if self.histogram_names is not None:
+            histograms = {name: histograms[name] for name in self.histogram_names}
+        results = Results(
+            metrics=read_json(self.metrics.path, "metrics"),
+            histograms=histograms,
+            labels=self.labels,
+            own_labels=self.own_labels,
+            tag=self.tag,
+            level=self.level,
+            model=self.model,
         )
-    if background:
-        parts.append({"part": "background", "histograms": background.file(suffix=".json")})
-    for level in histograms:
-        parts += [{"part": "comparison", "level": level}] * (len(settings.models) > 1)
-        parts += [{"part": "search", "level": level}] * (
-            settings.search.enabled and "lstm" in settings.models
+        folder = output.folder.joinpath(
+            "figures", *([self.level, self.model] if self.model else [])
         )
-    shared = {"metrics": metrics, "labels": labels, "style": settings.figures}
+        figures = FigureWriter(
+            folder, self.style, ", ".join(filter(None, [self.model, self.level]))
+        )
+        with _ONE_AT_A_TIME:
+            DRAWINGS[self.drawing].draw(figures, results)
+        return figures.entries
+
+
+@dataclass(frozen=True, kw_only=True)
+class WritePage(Task[None]):
+    metrics: File
+    figures: list[tuple[dict[str, str], File]]  # What is said of each, and its PNG.
+    tag: TagName
+    selection: Selection
+    unasked_checks: list[str]
+    notes: list[str]
+    skipped: dict[str, str]
+
+    def run(self, output: Output) -> None:
+        from ...plots.report import render
+
+        figures: list[dict[str, Any]] = [{**said, "png": png.path} for said, png in self.figures]
+        settings = {"tag": self.tag, "selection": self.selection, "unasked": self.unasked_checks}
+        metrics = read_json(self.metrics.path, "metrics")
+        page = render(metrics, figures, settings, self.notes, self.skipped)
+        output.path(REPORT).write_text(page, "utf-8", "replace")
+
+
+def report(analysis: Analysis) -> None:
+    settings, runner = analysis.settings, analysis.runner
+    [catalogue] = analysis.do("report contents", [ListDrawings(name="the list of figures")])
     tasks = [
-        Task(
-            " ".join(filter(None, map(p.get, ("part", "level", "model")))),
-            "report.figures",
-            "metrics",
-            p | shared,
+        task
+        for index, drawing in enumerate(catalogue.value)
+        for task in _drawing_tasks(analysis, index, drawing)
+    ]
+    figures = []
+    for task, result in zip(tasks, analysis.do("report figures", tasks), strict=True):
+        section = catalogue.value[task.drawing]["section"]
+        for entry in result.value:
+            said = entry | {"section": section, "level": task.level, "model": task.model}
+            figures.append((said, result.file(suffix=f"/{entry['name']}.png")))
+    page = WritePage(
+        name=REPORT,
+        metrics=analysis.result(audit),
+        figures=sorted(figures, key=lambda figure: figure[0]["name"]),
+        tag=settings.tag,
+        selection=settings.selection,
+        unasked_checks=[check for check in typing.get_args(Check) if check not in settings.audit],
+        notes=list(runner.notes),
+        skipped=runner.skipped,
+    )
+    analysis.do("report", [page])
+
+
+def _drawing_tasks(analysis: Analysis, index: int, drawing: Drawing) -> Iterator[DrawFigures]:
+    settings = analysis.settings
+    own_labels = {name: given.label or name for name, given in settings.observables.items()}
+    reads_own = "own" in drawing["reads"]
+    observables = [*drawing["reads"], *(own_labels if reads_own else [])]
+    for level, model, histograms, names in _subjects(analysis, drawing["for_each"], observables):
+        yield DrawFigures(
+            name=" ".join(filter(None, [drawing["section"], level, model])),
+            drawing=index,
+            level=level,
+            model=model,
+            metrics=analysis.result(audit),
+            histograms=histograms,
+            histogram_names=names,
+            labels={name: sample.label for name, sample in settings.samples.items()},
+            own_labels=own_labels if reads_own else {},
+            tag=settings.tag,
+            style=settings.figures,
         )
-        for p in parts
-    ]
-    figures = [
-        {"level": None, "model": None}
-        | {key: part[key] for key in ("part", "level", "model") if key in part}
-        | entry
-        | {"png": done.file(suffix=f"/{entry['name']}.png")}
-        for part, done in zip(parts, analysis.do("report figures", tasks), strict=True)
-        for entry in done.result
-    ]
-    arguments = {
-        "metrics": metrics,
-        "figures": sorted(figures, key=lambda figure: figure["name"]),
-        "settings": {
-            "selection": settings.selection,
-            "unasked": [check for check in typing.get_args(Check) if check not in settings.audit],
-        },
-        "notes": list(analysis.runner.notes),
-        "skipped": analysis.runner.skipped,
-    }
-    [done] = analysis.do("report", [Task("report.html", "report.page", "metrics", arguments)])
-    return Path(done.file().path)
+
+
+def _subjects(
+    analysis: Analysis, for_each: str, reads: list[str]
+) -> Iterator[tuple[str, str, File | None, list[str] | None]]:
+    """Yield the level, the model and the histograms of each task that a drawing needs."""
+    observed, calibration = analysis.result(observe), analysis.result(calibrate)
+    if for_each == "run":
+        files = {
+            "background": observed.background.file(suffix=".json") if observed.background else None,
+            "response": calibration.response if calibration else None,
+        }
+        yield "", "", files[reads[0]] if reads else None, None
+        return
+    for level, models in observed.histograms.items():
+        if for_each == "level":
+            yield level, "", None, None
+        for model, filled in models.items() if for_each == "model" else ():
+            yield level, model, *filled.only(reads)

@@ -1,63 +1,133 @@
-"""Planning `search`. Every proposal and every training is a task, so none is lost or repeated."""
+"""The stage `search`. Every proposal and every training is a task, so none is lost or repeated."""
 
-from collections.abc import Mapping
+import functools
+from dataclasses import dataclass
 from statistics import fmean
-from typing import Any
+from typing import TYPE_CHECKING, TypedDict
 
 from ...core.files import seed_from
+from ...core.learning import Lstm
 from ...core.physics import Level
-from ..tasks import Task
+from ..engine.task import File, Output, Task
 from .analysis import Analysis
-from .select import Sequences
-from .train import Searched, fitting
+from .fitting import TrainingSet, training_set
+from .select import select
+
+if TYPE_CHECKING:
+    from ...models.data import JetDataset
+
+Point = dict[str, float]
 
 
-def _cost(point: Mapping[str, float]) -> float:
-    return point["layers"] * point["fc1"] * point["epochs"]
+class Trial(TypedDict):
+    point: Point
+    losses: list[float]
+    loss: float
 
 
-def search(analysis: Analysis, selected: Mapping[Level, Sequences]) -> Searched:
+class Search(TypedDict):
+    trials: list[Trial]
+    best: Point
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProposePoints(Task[list[Point]]):
+    history: list[tuple[Point, float]]
+    count: int
+    seed: int
+
+    def run(self, output: Output) -> list[Point]:
+        from ...models.search import propose
+
+        return propose(self.history, self.count, self.seed)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainTrial(Task[float]):
+    """Its value is the lowest validation loss."""
+
+    jets: TrainingSet
+    settings: Lstm
+    seed: int
+
+    def run(self, output: Output) -> float:
+        from ...models.lstm import LstmNetwork
+        from ...models.training import fit, on_one_thread
+
+        jets = self.jets
+        parts = _split_once(tuple(jets.files), jets.validation_share, jets.seed)
+        with on_one_thread(self.seed):
+            network = LstmNetwork(self.settings)
+            return min(
+                fit(network, self.settings, *parts, jets.match_pt, jets.device)["validation"]
+            )
+
+
+@functools.lru_cache(maxsize=2)
+def _split_once(
+    files: tuple[File, ...], validation_share: float, seed: int
+) -> tuple["JetDataset", "JetDataset"]:
+    """A worker reads a level's jets once for all its trials. Fold 0 stays unseen."""
+    from ...models.data import JetDataset
+    from ...models.training import split
+
+    jets = JetDataset.read([file.path for file in files], ["sequence"], "learning").in_order()
+    return split(jets, 0, validation_share, seed)
+
+
+def search(analysis: Analysis) -> dict[Level, Search]:
     settings = analysis.settings
     if not (settings.search.enabled and "lstm" in settings.models):
         return {}
-    trials: dict[Level, list[dict[str, Any]]] = {level: [] for level in selected}
+    trials: dict[Level, list[Trial]] = {level: [] for level in analysis.result(select)}
     for first in range(0, settings.search.trials, settings.search.parallel):
-        count = min(settings.search.parallel, settings.search.trials - first)
-        span = f"trials {first + 1}-{first + count}"
-        asking = [
-            Task(level, "search.propose", "model", {
-                "history": [(trial["point"], trial["loss"]) for trial in earlier],
-                "count": count,
-                "seed": seed_from(settings.seed, level),
-            })
-            for level, earlier in trials.items()
-        ]  # fmt: skip
-        points = [
-            (level, first + offset, point)
-            for level, done in zip(trials, analysis.do(f"search for {span}", asking), strict=True)
-            for offset, point in enumerate(done.result)
-        ]
-        # So that no worker waits long for the last.
-        longest_first = sorted(points, key=lambda entry: -_cost(entry[2]))
-        repeats = range(settings.search.repeats)
-        tasks = [
-            Task(
-                f"{level} trial {index + 1}, training {repeat + 1}", "search.trial", "model",
-                fitting(analysis, "lstm", selected[level]) | {
-                    "design": settings.lstm.completed(point),
-                    "start": seed_from(settings.seed, index, repeat),
-                },
-                hints={"device": settings.training.device},
-            )
-            for level, index, point in longest_first
-            for repeat in repeats
-        ]  # fmt: skip
-        finished = iter(analysis.do(f"search {span}", tasks))
-        found = {entry[:2]: [next(finished).result for _ in repeats] for entry in longest_first}
-        for level, index, point in points:
-            losses = found[level, index]
-            trials[level].append({"point": point, "losses": losses, "loss": fmean(losses)})
+        numbers = range(first, min(first + settings.search.parallel, settings.search.trials))
+        for level, trial in _next_trials(analysis, trials, numbers):
+            trials[level].append(trial)
     return {
         level: {"trials": tried, "best": min(tried, key=lambda trial: trial["loss"])["point"]}
         for level, tried in trials.items()
     }
+
+
+def _next_trials(
+    analysis: Analysis, earlier: dict[Level, list[Trial]], numbers: range
+) -> list[tuple[Level, Trial]]:
+    settings, span = analysis.settings, f"trials {numbers[0] + 1}-{numbers[-1] + 1}"
+    asking = [
+        ProposePoints(
+            name=f"{level}, {span}",
+            history=[(trial["point"], trial["loss"]) for trial in trials],
+            count=len(numbers),
+            seed=seed_from(settings.seed, level),
+        )
+        for level, trials in earlier.items()
+    ]
+    points = {
+        (level, number): point
+        for level, result in zip(earlier, analysis.do(f"search for {span}", asking), strict=True)
+        for number, point in zip(numbers, result.value, strict=True)
+    }
+    # The longest go first, so that no worker waits long for the last.
+    order = sorted(points, key=lambda trial: -_cost(points[trial]))
+    repeats = range(settings.search.repeats)
+    tasks = [
+        TrainTrial(
+            name=f"{level} trial {number + 1}, training {repeat + 1}",
+            jets=training_set(analysis, "lstm", analysis.result(select)[level]),
+            settings=settings.lstm.completed(points[level, number]),
+            seed=seed_from(settings.seed, number, repeat),
+        )
+        for level, number in order
+        for repeat in repeats
+    ]
+    results = iter(analysis.do(f"search {span}", tasks))
+    losses = {trial: [next(results).value for _ in repeats] for trial in order}
+    return [
+        (trial[0], Trial(point=point, losses=losses[trial], loss=fmean(losses[trial])))
+        for trial, point in points.items()
+    ]
+
+
+def _cost(point: Point) -> float:
+    return point["layers"] * point["fc1"] * point["epochs"]

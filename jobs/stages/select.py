@@ -1,75 +1,134 @@
-"""Planning `select`, and adding up its cutflow."""
+"""The stage `select`: calibrating, grooming, cutting and labelling the jets."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...core.errors import InputError
-from ...core.physics import Cuts, Level
-from ..tasks import Stored, Task
+from ...core.physics import Cuts, Grooming, Level, Selection
+from ...core.tags import TagName
+from ..engine.task import File, Output, Task
 from .analysis import Analysis
-from .reconstruct import Chunk
+from .calibrate import correction
+from .reconstruct import reconstruct
 
-Cutflow = dict[str, dict[str, dict[str, Any]]]  # By sample, then by step: count and weight.
+Cutflow = dict[str, dict[str, Any]]  # The count and the weight after each step.
 
 
 @dataclass(frozen=True)
 class Sequences:
     """The selected jets of one level."""
 
-    training: list[Stored]  # Files with labelled jets, of any replica.
-    reported: list[Stored]  # Files with jets of replica 0.
-    cutflow: Cutflow
+    training: list[File] = field(default_factory=list)  # Those with labelled jets, of any replica.
+    reported: list[File] = field(default_factory=list)  # Those with the jets of replica 0.
+    cutflow: dict[str, Cutflow] = field(default_factory=dict)  # By sample.
 
 
-def select(
-    analysis: Analysis, chunks: Sequence[Chunk], correction: Stored | None, **changes: Any
-) -> dict[Level, Sequences]:
-    """`changes` are further arguments of the task: a shift, a smearing, or labels by lot."""
-    settings = analysis.settings
-    tasks = []
-    for chunk in chunks:
-        sample = settings.samples[chunk.sample]
-        arguments = {
-            "jets": chunk.jets,
-            "photons": chunk.photons,
-            "level": chunk.level,
-            "sample": chunk.sample,
-            "label": sample.label,
-            "all_jets": sample.jets == "all",
-            "normalisation": chunk.normalisation,
-            "correction": correction if chunk.level == "reco" else None,
-            "selection": settings.selection,
-            "grooming": settings.grooming,
-            "folds": settings.training.folds,
-            "seed": settings.seed,
-        }
-        tasks.append(
-            Task(f"{chunk.name}, {chunk.level}", "select.select", "sequences", arguments | changes)
+Selected = dict[Level, Sequences]
+
+
+@dataclass(frozen=True)
+class Departure:
+    """Says how a variation or a check departs from the nominal selection."""
+
+    shift: float = 0.0  # Of the energy scale.
+    smear: float = 0.0
+    label_by_lot: bool = False
+
+
+NOMINAL_SELECTION = Departure()
+
+
+@dataclass(frozen=True, kw_only=True)
+class SelectJets(Task[Cutflow]):
+    jets: File
+    events: File
+    level: Level
+    sample: str
+    label: int | None
+    all_jets: bool
+    normalisation: float
+    correction: File | None
+    tag: TagName
+    selection: Selection
+    grooming: Grooming
+    folds: int
+    seed: int
+    departure: Departure
+
+    def run(self, output: Output) -> Cutflow:
+        import awkward as ak
+        import numpy as np
+
+        from ...core.arrays import numbers, repeated, with_columns
+        from ...core.identity import uniform
+        from ...core.tables import read_table, write_table
+        from ...processors import selection as steps
+        from ...processors.tags import TAGS
+
+        jets, events = (read_table(file.path, "jets") for file in (self.jets, self.events))
+        jets, events = (
+            with_columns(t, {"weight": t.weight * self.normalisation}) for t in (jets, events)
         )
+        jets = steps.calibrated(jets, self.correction.path.read_text() if self.correction else None)
+        if self.departure.shift or self.departure.smear:
+            jets = steps.varied(jets, self.departure.shift, self.departure.smear, self.seed)
+        jets = steps.groomed(jets, self.grooming)
+        jets, cutflow = steps.select(jets, events, TAGS[self.tag], self.selection, self.all_jets)
+        if not len(jets):
+            return cutflow
 
-    selected: dict[Level, Sequences] = {}
-    for chunk, task, done in zip(chunks, tasks, analysis.do("select", tasks), strict=True):
-        sequences = selected.setdefault(chunk.level, Sequences([], [], {}))
-        if settings.samples[chunk.sample].label is not None:
-            sequences.training.extend(Stored(f.path, _learning(task)) for f in done.files.values())
+        identity = numbers(jets.event_id)
+        label = np.full(len(jets), self.label or 0)
+        if self.departure.label_by_lot:
+            label = uniform(identity, self.seed, "label") < 0.5
+        columns = {
+            "sample": repeated(self.sample, len(jets)),
+            "label": ak.mask(label.astype(np.int8), np.full(len(jets), self.label is not None)),
+            "fold": (uniform(identity, self.seed, "fold") * self.folds).astype(np.int8),
+        }
+        path, jets = output.part("sequences", self.level), with_columns(jets, columns)
+        write_table(path, jets, "sequences", level=self.level, folds=self.folds)
+        return cutflow
+
+
+def select(analysis: Analysis, departure: Departure = NOMINAL_SELECTION) -> Selected:
+    settings, chunks = analysis.settings, analysis.result(reconstruct)
+    tasks = [
+        SelectJets(
+            name=f"{chunk.name}, {chunk.level}",
+            jets=chunk.jets,
+            events=chunk.events,
+            level=chunk.level,
+            sample=chunk.sample,
+            label=settings.samples[chunk.sample].label,
+            all_jets=settings.samples[chunk.sample].jets == "all",
+            normalisation=chunk.normalisation,
+            correction=analysis.result(correction) if chunk.level == "reco" else None,
+            tag=settings.tag,
+            selection=settings.selection,
+            grooming=settings.grooming,
+            folds=settings.training.folds,
+            seed=settings.seed,
+            departure=departure,
+        )
+        for chunk in chunks
+    ]
+    selected: Selected = {}
+    for chunk, task, result in zip(chunks, tasks, analysis.do("select", tasks), strict=True):
+        sequences, files = selected.setdefault(chunk.level, Sequences()), result.files.values()
+        if task.label is not None:
+            # This key ignores the classification cuts, so that a change to them trains nothing.
+            learning = replace(task, selection=task.selection.changed(classification=Cuts()))
+            sequences.training.extend(File(f.path, analysis.runner.key(learning)) for f in files)
         if chunk.replica == 0:
-            sequences.reported.extend(done.files.values())
-            steps = sequences.cutflow.setdefault(chunk.sample, {})
-            for step, passed in done.result.items():
-                steps[step] = {
-                    k: value + steps.get(step, {}).get(k, 0) for k, value in passed.items()
-                }
+            sequences.reported.extend(files)
+            _add(sequences.cutflow.setdefault(chunk.sample, {}), result.value)
     return selected
 
 
-def _learning(task: Task) -> str:
-    """Stands for the learning set alone, so that a new classification cut trains nothing again."""
-    selection = task.arguments["selection"].changed(classification=Cuts())
-    return replace(task, arguments=task.arguments | {"selection": selection}).key
-
-
-def require_jets(analysis: Analysis, selected: dict[Level, Sequences]) -> None:
+def select_some(analysis: Analysis) -> Selected:
+    """Select, and refuse to go on if a sample is left with no jets."""
+    selected, tag = analysis.result(select), analysis.settings.tag
     for level, sequences in selected.items():
         for sample, steps in sequences.cutflow.items():
             counts = {step: passed["count"] for step, passed in steps.items()}
@@ -77,7 +136,14 @@ def require_jets(analysis: Analysis, selected: dict[Level, Sequences]) -> None:
             if not (any if analysis.settings.samples[sample].label is None else all)(passing):
                 raise InputError(
                     f"No jet of sample '{sample}' passes the selection at {level}: of "
-                    f"{counts['events']:,} events, {counts['photon']:,} have the photon, "
+                    f"{counts['events']:,} events, {counts[tag]:,} have the {tag}, "
                     f"{counts['back_to_back']:,} a jet opposite it, {passing[0]:,} are in the "
                     f"learning set and {passing[1]:,} in the classification set"
                 )
+    return selected
+
+
+def _add(total: Cutflow, part: Cutflow) -> None:
+    for step, passed in part.items():
+        before = total.get(step, {})
+        total[step] = {name: value + before.get(name, 0) for name, value in passed.items()}

@@ -1,200 +1,156 @@
-"""Planning `simulate`: from the inputs to Delphes files, and the background library."""
+"""The stage `simulate`: from the inputs to files that have passed the detector."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from ...core.errors import InputError
-from ...core.files import digest, path_name
-from ...core.physics import LEVELS, Collections, Level
-from ..tasks import Stored, Task
+from ...core.physics import LEVELS, Level
+from ...sim.delphes_card import HOW_TO_GET, Delphes, find_delphes
+from ..engine.task import File, Output, Task
 from .analysis import Analysis
-from .detector import HOW_TO_GET, Delphes, find_delphes
-from .inputs import Source
-
-
-@dataclass(frozen=True)
-class DelphesFile:
-    """One to reconstruct: the user's own, or a block that `simulate` wrote."""
-
-    source: Source
-    file: Stored
-    events: int
-    levels: list[Level]
-    collections: Collections
-    thermal_leftover: float = 0.0
-    replica: int | None = None  # Set if the detector saw a background, so that it suits one alone.
+from .detect import Detected, Draw, detect
+from .inputs import checked_inputs
+from .source import EventFile, Source
 
 
 @dataclass(frozen=True)
 class Library:
-    folder: Stored
+    """The background events, ready to be drawn from."""
+
+    files: dict[str, File]
     levels: list[Level]
 
 
 @dataclass(frozen=True)
-class Simulated:
-    files: list[DelphesFile]
-    library: Library | None
-    levels: list[Level]  # Those that the analysis is done at.
+class Detector:
+    """Says which levels the analysis is done at, and with which Delphes, if it needs one."""
+
+    levels: list[Level]
     delphes: Delphes | None
 
-    @property
-    def thermal_leftover(self) -> dict[str, float]:
-        """By sample: the thermal pT that found no particle to be taken from, in GeV per event."""
-        by_sample: dict[str, list[DelphesFile]] = {}
-        for file in self.files:
-            by_sample.setdefault(str(file.source.sample), []).append(file)
-        return {
-            sample: sum(file.thermal_leftover for file in files)
-            / sum(file.events for file in files)
-            for sample, files in by_sample.items()
-        }
+
+@dataclass(frozen=True, kw_only=True)
+class BuildLibrary(Task[None]):
+    files: list[EventFile]
+    levels: list[Level]
+    min_pt: float
+
+    def run(self, output: Output) -> None:
+        from ...processors.embedding import write_library
+
+        batches = (events for file in self.files for events in file.batches())
+        write_library(output.path("background"), batches, self.levels, self.min_pt)
 
 
-def simulate(
-    analysis: Analysis, sources: Sequence[Source],
-    library: Library | None = None, card: str | None = None,
-) -> Simulated:  # fmt: skip
-    """`library` and `card` are an earlier run's, to treat new events as it did."""
-    settings = analysis.settings
-    delphes = None
-    if "reco" in (settings.levels or LEVELS) and not all(source.is_delphes for source in sources):
-        delphes = find_delphes(settings.detector, analysis.base, card)
-    levels = _run_levels(analysis, sources, delphes)
-    delphes = delphes if "reco" in levels else None
-    merged = settings.embedding_mode == "before_detector"
-    if background := [source for source in sources if source.sample is None]:
-        files = _detect(analysis, "simulate background", background, None if merged else delphes)
-        library = _library(analysis, files)
-    elif not library and settings.embedding is None:
+def simulate(analysis: Analysis) -> list[Detected]:
+    """Return the samples' files. The background is made first, as Delphes may need it."""
+    settings, detector = analysis.settings, analysis.result(choose_detector)
+    library = analysis.result(background_library)
+    if not (library or settings.embedding or settings.has_background):
         analysis.runner.note("no background is named, so the events are used as they are")
-    signal = [source for source in sources if source.sample is not None]
-    files = _detect(analysis, "simulate signal", signal, delphes, library if merged else None)
-    return Simulated(files, library, levels, delphes)
+    planned: list[tuple[Source, Draw | None]] = []
+    for source in analysis.result(checked_inputs):
+        if source.sample is None:
+            continue
+        if (
+            library
+            and detector.delphes
+            and settings.embedding_of(source.sample) == "before_detector"
+        ):
+            replicas = settings.replicas_of(source.sample)
+            planned += [(source, draw(analysis, library, replica)) for replica in replicas]
+        else:
+            planned.append((source, None))
+    return detect(analysis, "simulate signal", planned, detector.delphes)
 
 
-def common(levels: Iterable[Sequence[Level]]) -> list[Level]:
+def background_library(analysis: Analysis) -> Library | None:
+    sources = [source for source in analysis.result(checked_inputs) if source.sample is None]
+    if not sources:
+        return None
+    is_needed_at_reco = "after_detector" in analysis.settings.embeddings
+    delphes = analysis.result(choose_detector).delphes if is_needed_at_reco else None
+    files = detect(analysis, "simulate background", [(s, None) for s in sources], delphes)
+    files.sort(key=lambda file: file.source.events.fingerprint)  # So a new name changes no draw.
+    levels = common_levels(file.levels for file in files)
+    task = BuildLibrary(
+        name="the background library",
+        files=[file.events for file in files],
+        levels=levels,
+        min_pt=analysis.settings.background.min_pt,
+    )
+    [result] = analysis.do("simulate library", [task])
+    return Library({name.split("/")[1]: file for name, file in result.files.items()}, levels)
+
+
+def draw(analysis: Analysis, library: Library, replica: int) -> Draw:
+    settings = analysis.settings
+    return Draw(
+        library.files, settings.seed, analysis.first_draw + replica, settings.background.rotate
+    )
+
+
+def stored_card(analysis: Analysis) -> str | None:
+    """A run has none. `predict` gives the text of the card that its run used."""
+    return None
+
+
+def choose_detector(analysis: Analysis) -> Detector:
+    settings, sources = analysis.settings, analysis.result(checked_inputs)
+    asked = common_levels([settings.levels or LEVELS])
+    delphes = None
+    if "reco" in asked and not all(source.has_passed_detector for source in sources):
+        delphes = find_delphes(settings.detector, analysis.base, analysis.result(stored_card))
+    lacking = _lacking_levels(analysis, sources, delphes)
+    if "before_detector" in settings.embeddings and "gen" in lacking:
+        raise InputError(f"embedding: before_detector needs generator particles: {lacking['gen']}")
+    output = analysis.runner.store.output
+    if (
+        lacking.get("reco") == HOW_TO_GET
+        and not settings.levels
+        and (output / "jets/reco").exists()
+    ):
+        raise InputError(
+            f"{output} has reco results, but {HOW_TO_GET}. To drop them, set levels: gen"
+        )
+    levels = [level for level in asked if level not in lacking]
+    for level in common_levels([list(lacking), asked]):
+        if settings.levels or not levels:
+            raise InputError(f"The {level} level cannot be made: {lacking[level]}")
+        analysis.runner.note(f"no {level} level: {lacking[level]}")
+    return Detector(levels, delphes if "reco" in levels else None)
+
+
+def common_levels(levels: Iterable[Sequence[Level]]) -> list[Level]:
     shared = set(LEVELS).intersection(*levels)
     return [level for level in LEVELS if level in shared]
 
 
-def replicas_of(analysis: Analysis, sample: str | None) -> range:
-    """Only jets that train gain from more than one background."""
-    trains = sample is not None and analysis.settings.samples[sample].label is not None
-    return range(analysis.settings.replica_count if trains else 1)
+def thermal_leftover(analysis: Analysis) -> dict[str, float]:
+    """Return, by sample, the thermal pT that found no particle, in GeV per event."""
+    by_sample: dict[str, list[Detected]] = {}
+    for file in analysis.result(simulate):
+        by_sample.setdefault(str(file.source.sample), []).append(file)
+    return {
+        sample: sum(file.thermal_leftover for file in files) / sum(file.rows for file in files)
+        for sample, files in by_sample.items()
+    }
 
 
-def _run_levels(
+def _lacking_levels(
     analysis: Analysis, sources: Sequence[Source], delphes: Delphes | None
-) -> list[Level]:
-    settings, runner = analysis.settings, analysis.runner
+) -> dict[Level, str]:
+    """Say why each level cannot be made for the background and the samples that train."""
+    settings = analysis.settings
     labelled = {name for name, sample in settings.samples.items() if sample.label is not None}
     needed = [s for s in sources if s.sample is None or s.sample in (labelled or settings.samples)]
     lacking: dict[Level, str] = {}
     for source in needed:
-        if not source.is_delphes:
+        if not source.has_passed_detector:
             lacking |= {} if delphes else {"reco": HOW_TO_GET}
-        elif "reco" not in source.found["levels"]:
-            if source.sample or settings.embedding_mode != "before_detector":
+        elif "reco" not in source.contents["levels"]:
+            if source.sample or "after_detector" in settings.embeddings:
                 lacking["reco"] = f"{source.path} has no particle flow"
-        elif "gen" not in source.found["levels"]:
+        elif "gen" not in source.contents["levels"]:
             lacking["gen"] = f"{source.path} has no generator particles"
-    if settings.embedding_mode == "before_detector" and "gen" in lacking:
-        raise InputError(f"embedding: before_detector needs generator particles: {lacking['gen']}")
-    if (
-        lacking.get("reco") == HOW_TO_GET
-        and not settings.levels
-        and (runner.output / "jets/reco").exists()
-    ):
-        raise InputError(
-            f"{runner.output} has reco results, but {HOW_TO_GET}. To drop them, set levels: gen"
-        )
-    levels = [level for level in common([settings.levels or LEVELS]) if level not in lacking]
-    for level in common([list(lacking), settings.levels or LEVELS]):
-        if settings.levels or not levels:
-            raise InputError(f"The {level} level cannot be made: {lacking[level]}")
-        runner.note(f"no {level} level: {lacking[level]}")
-    return levels
-
-
-def _detect(
-    analysis: Analysis, group: str, sources: Sequence[Source],
-    delphes: Delphes | None, library: Library | None = None,
-) -> list[DelphesFile]:  # fmt: skip
-    settings = analysis.settings
-    planned: list[tuple[Source, int, int | None]] = []
-    tasks = []
-    for source in sources:
-        first_row = 0
-        for block, events in enumerate(source.found.get("blocks", [])):
-            for replica in replicas_of(analysis, source.sample) if library and delphes else [None]:
-                arguments = {
-                    "events": source.events,
-                    "block": block,
-                    "fingerprint": source.events.digest,
-                    "first_row": first_row,
-                    "folder": f"samples/{path_name(source.sample)}"
-                    if source.sample
-                    else "background",
-                    "seed": settings.seed,
-                    "thermal": settings.thermal if source.found["thermal"] else None,
-                    "min_pt": 0.0 if source.sample else settings.background.min_pt,
-                }
-                if delphes:
-                    arguments |= vars(delphes) | {"collections": settings.detector.collections}
-                if library and replica is not None:
-                    arguments["background"] = draw(analysis, library, replica)
-                name = f"{source.path}, block {block}"
-                tasks.append(Task(name, "simulate.detect", "delphes", arguments))
-                planned.append((source, events, replica))
-            first_row += events
-    levels: list[Level] = list(LEVELS) if delphes else ["gen"]
-    files = [
-        DelphesFile(
-            source,
-            Stored(done.file().path, task.key),
-            events,
-            levels,
-            Collections(),
-            done.result["thermal_leftover"],
-            replica,
-        )
-        for (source, events, replica), task, done in zip(
-            planned, tasks, analysis.do(group, tasks), strict=True
-        )
-    ]
-    files += [
-        DelphesFile(
-            s, s.events, s.found["events"], s.found["levels"], settings.detector.collections
-        )
-        for s in sources
-        if s.is_delphes
-    ]
-    return files
-
-
-def draw(analysis: Analysis, library: Library, replica: int) -> dict[str, object]:
-    """The arguments of a `Background`."""
-    return {
-        "folder": library.folder,
-        "seed": analysis.settings.seed,
-        "replica": analysis.first_draw + replica,
-        "rotate": analysis.settings.background.rotate,
-    }
-
-
-def _library(analysis: Analysis, files: Sequence[DelphesFile]) -> Library:
-    files = sorted(
-        files, key=lambda file: file.source.events.digest
-    )  # So a new name changes no draw.
-    levels = common(file.levels for file in files)
-    arguments = {
-        "files": [(file.file, file.collections) for file in files],
-        "levels": levels,
-        "min_pt": analysis.settings.background.min_pt,
-    }
-    task = Task("the background library", "simulate.library", "library", arguments)
-    [done] = analysis.do("simulate library", [task])
-    content = digest({name: file.digest for name, file in done.files.items()})
-    return Library(Stored(Path(done.file().path).parent, content), levels)
+    return lacking

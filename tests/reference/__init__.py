@@ -21,10 +21,20 @@ def executable():
     folder = Path(tempfile.mkdtemp())
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     command = [
-        "g++", "-O3", "-std=c++17", f"-I{wheel / 'include'}", Path(__file__).with_name("chain.cc"),
-        f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-Wl,--disable-new-dtags",
-        "-lfastjetcontribfragile", "-lfastjettools", "-lfastjet", "-o", folder / "chain",
-    ]  # fmt: skip
+        "g++",
+        "-O3",
+        "-std=c++17",
+        f"-I{wheel / 'include'}",
+        Path(__file__).with_name("chain.cc"),
+        f"-L{libraries}",
+        f"-Wl,-rpath,{libraries}",
+        "-Wl,--disable-new-dtags",
+        "-lfastjetcontribfragile",
+        "-lfastjettools",
+        "-lfastjet",
+        "-o",
+        folder / "chain",
+    ]
     subprocess.run(command, check=True)
     return folder / "chain"
 

@@ -1,0 +1,34 @@
+"""Reweighting jets, so that the classes count alike or share one pT spectrum."""
+
+import numpy as np
+
+from .arrays import Array
+
+JETS_PER_BIN, MAX_BINS = 150, 40
+
+
+def balanced(label: Array, weight: Array) -> Array:
+    """Rescale the weights to a mean of 1, and to the same sum in both classes."""
+    return weight / np.bincount(label, weight, 2)[label] * len(label) / 2
+
+
+def pt_bins(pt: Array) -> Array:
+    """Divide the jets into equally full bins of pT, and return each jet's bin."""
+    count = int(np.clip(len(pt) // JETS_PER_BIN, 2, MAX_BINS))
+    return np.searchsorted(np.quantile(pt, np.arange(1, count) / count), pt)
+
+
+def pt_matched(label: Array, weight: Array, pt: Array) -> Array:
+    """Return weights that give both classes one jet-pT spectrum: that of their overlap."""
+    weight, bins = balanced(label, weight), pt_bins(pt)
+    sums = np.bincount(2 * bins + label, weight, 2 * bins.max() + 2).reshape(-1, 2)
+    shared = (sums > 0).all(axis=1)
+    sums[~shared] = 1
+    # The harmonic mean keeps every factor below 2, where one class is rare.
+    common = shared * 2 * sums.prod(axis=1) / sums.sum(axis=1)
+    return balanced(label, weight * common[bins] / sums[bins, label]) if shared.any() else weight
+
+
+def effective_count(weight: Array) -> float:
+    """Return how many unweighted jets would give the same statistical error."""
+    return float(weight.sum() ** 2 / (weight @ weight))

@@ -1,0 +1,1 @@
+"""From scores to results: the metrics and the audit."""

@@ -1,0 +1,261 @@
+"""Is it quenching? Each check takes out-of-sample scores, and says in words what it found."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import awkward as ak
+import numpy as np
+
+from ..core.arrays import Array, numbers
+from ..core.schema import CLASS_NAMES, CLASSES, MEDIUM, VACUUM
+from ..core.tags import TagName
+from ..core.weights import effective_count, pt_bins
+from .metrics import auc, mean
+
+SIGMAS = 3.0
+# The medium's own soft particles raise rho a little, so these are not held to zero.
+RHO_AUC_MARGIN, RHO_CORRELATION_MARGIN = 0.02, 0.1
+SMALL_AUC_CHANGE = 0.02
+STABLE_CORRELATION = 0.7
+MIN_JETS = 10
+Measured = tuple[float, float]
+Verdict = Literal["held", "failed", "undecided", "measured"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    verdict: Verdict
+    text: str
+    values: dict[str, Any] = field(default_factory=dict)
+
+
+def _columns(jets: ak.Array, *names: str) -> list[Array]:
+    return [numbers(jets[name]) for name in names]
+
+
+def _class_of(jets: ak.Array, label: int, within: str = "learning") -> ak.Array:
+    return jets[(numbers(jets.label) == label) & numbers(jets[within])]
+
+
+def _learning_set(jets: ak.Array) -> ak.Array:
+    return jets[(numbers(jets.label) >= 0) & numbers(jets.learning)]
+
+
+def from_scores(scores: ak.Array, metrics: Mapping[str, Any], tag: TagName) -> Iterator[Finding]:
+    """Run the checks that need nothing but the rows of `scores/` and their metrics."""
+    yield _beats_pt(metrics)
+    yield _without_pt(metrics)
+    yield _loss_at_fixed_pt(scores, tag)
+    yield _selection_bias(scores, tag)
+    yield _same_background(scores)
+    yield _no_rho_trend(scores)
+    yield from _other_samples(scores)
+
+
+def _beats_pt(metrics: Mapping[str, Any]) -> Finding:
+    gain, baseline = _pair(metrics, "auc_gain_over_pt"), _pair(metrics, "auc_pt_only")
+    text = f"Jet pT alone gives an AUC of {_show(baseline)}. The model adds {_show(gain)}."
+    return Finding(
+        "Beats jet pT alone", _positive(gain), text, {"auc_pt_only": baseline, "gain": gain}
+    )
+
+
+def _without_pt(metrics: Mapping[str, Any]) -> Finding:
+    value, error = matched = _pair(metrics, "auc_pt_matched")
+    text = f"With both classes reweighted to one jet-pT spectrum, the AUC is {_show(matched)}."
+    return Finding("More than a pT meter", _positive((value - 0.5, error)), text, {"auc": matched})
+
+
+def _loss_at_fixed_pt(scores: ak.Array, tag: TagName) -> Finding:
+    found = {}
+    for name, label in (("medium", MEDIUM), ("vacuum", VACUUM)):
+        jets = _class_of(scores, label)
+        jets = jets[~ak.is_none(jets[f"{tag}_pt"])]
+        if len(jets) < MIN_JETS:
+            return Finding(
+                "Energy loss at fixed jet pT", "undecided", f"Too few {name} jets have a {tag}."
+            )
+        score, pt, tag_pt, weight = _columns(jets, "score", "pt", f"{tag}_pt", "weight")
+        pair = [_at_fixed_pt(values, pt, weight) for values in (score, 1 - pt / tag_pt)]
+        found[name] = correlation(pair[0], pair[1], weight)
+    text = (
+        "Within bins of jet pT, the score's correlation with the imbalance is "
+        f"{_show(found['medium'])} in medium and {_show(found['vacuum'])} in vacuum. "
+        "A meter of energy loss makes the first positive, and larger than the second."
+    )
+    both = {_positive(found["medium"]), _positive(_minus(found["medium"], found["vacuum"]))}
+    verdict: Verdict = "failed" if "failed" in both else "held" if both == {"held"} else "undecided"
+    return Finding("Energy loss at fixed jet pT", verdict, text, found)
+
+
+def _at_fixed_pt(values: Array, pt: Array, weight: Array) -> Array:
+    """Return what is left after a straight line in pT is taken off, bin by bin."""
+    left, bins = values.copy(), pt_bins(pt)
+    for rows in (bins == index for index in np.unique(bins)):
+        line = np.stack([np.ones(rows.sum()), pt[rows]], axis=1)
+        root = np.sqrt(np.abs(weight[rows]))
+        left[rows] -= line @ np.linalg.lstsq(line * root[:, None], values[rows] * root)[0]
+    return left
+
+
+def _selection_bias(scores: ak.Array, tag: TagName) -> Finding:
+    check = "The ordering is not selection bias"
+    means: dict[str, list[Any]] = {}
+    for name, label in (("medium", MEDIUM), ("vacuum", VACUUM)):
+        jets = _class_of(scores, label, "classification")
+        pt, tag_pt, quenching, weight = _columns(jets, "pt", f"{tag}_pt", "quenching", "weight")
+        x, group = pt / tag_pt, np.minimum(quenching * CLASSES // 100, CLASSES - 1)
+        classes = [(group == index) & ~np.isnan(x) for index in range(CLASSES)]
+        means[name] = [mean(x[r], weight[r]) if r.sum() >= MIN_JETS else None for r in classes]
+    # A good model leaves few vacuum jets in the most quenched classes.
+    filled = [k for k in range(CLASSES) if means["medium"][k] and means["vacuum"][k]]
+    if len(filled) < 2:
+        return Finding(
+            check, "undecided", "Too few jets fall in the classes to compare them.", means
+        )
+    first, last = filled[0], filled[-1]
+    medium, vacuum = (_minus(x[last], x[first]) for x in means.values())
+    text = (
+        f"From {CLASS_NAMES[first]} to {CLASS_NAMES[last]}, the mean x rises by {_show(medium)} in "
+        f"medium. The same boundaries make it rise by {_show(vacuum)} in vacuum, where nothing is "
+        "quenched: that much is selection."
+    )
+    excess = _minus(medium, vacuum)
+    # If vacuum shows most of the ordering, the ordering is no evidence.
+    mostly_bias = _positive(_minus(vacuum, (medium[0] / 2, medium[1] / 2))) == "held"
+    return Finding(check, "failed" if mostly_bias else _positive(excess), text, means)
+
+
+def _same_background(scores: ak.Array) -> Finding:
+    rho, label, weight = _columns(_learning_set(scores), "rho", "label", "weight")
+    value, error = found = auc(rho, label.astype(int), weight)
+    leaks = abs(value - 0.5) > RHO_AUC_MARGIN + SIGMAS * error
+    meaning = (
+        "The classes differ in their background, which a model can read as the label."
+        if leaks
+        else "It should be 0.5."
+    )
+    text = f"The event's rho alone gives an AUC of {_show(found)}. {meaning}"
+    return Finding(
+        "Both classes have one background", "failed" if leaks else "held", text, {"auc": found}
+    )
+
+
+def _no_rho_trend(scores: ak.Array) -> Finding:
+    found = {}
+    for name, label in (("medium", MEDIUM), ("vacuum", VACUUM)):
+        found[name] = correlation(*_columns(_class_of(scores, label), "score", "rho", "weight"))
+    value, error = found["vacuum"]
+    trend = abs(value) > RHO_CORRELATION_MARGIN + SIGMAS * error
+    text = (
+        f"The score's correlation with rho is {_show(found['vacuum'])} in vacuum and "
+        f"{_show(found['medium'])} in medium."
+    )
+    return Finding("No trend with rho", "failed" if trend else "held", text, found)
+
+
+def _other_samples(scores: ak.Array) -> Iterator[Finding]:
+    def quenched_share(jets: ak.Array) -> Measured | None:
+        quenching, weight = _columns(jets, "quenching", "weight")
+        return mean(quenching < 40, weight) if len(jets) else None
+
+    vacuum = quenched_share(_class_of(scores, VACUUM, "classification"))
+    unlabelled = scores[ak.is_none(scores.label) & scores.classification]
+    for sample in sorted(set(unlabelled["sample"].tolist())):
+        share = quenched_share(unlabelled[unlabelled["sample"] == sample])
+        if share and vacuum:
+            text = (
+                f"A share of {_show(share)} of its jets falls in Q0-40, against {_show(vacuum)} "
+                "of vacuum jets and 0.4 of medium jets."
+            )
+            yield Finding(
+                f"Sample '{sample}'", "measured", text, {"share": share, "vacuum": vacuum}
+            )
+
+
+def null_test(metrics: Mapping[str, Any]) -> Finding:
+    value, error = found = _pair(metrics, "auc")
+    text = (
+        f"Trained on vacuum jets labelled by lot, the model reaches an AUC of {_show(found)}. It "
+        "should be 0.5."
+    )
+    verdict: Verdict = "held" if abs(value - 0.5) <= SIGMAS * error else "failed"
+    return Finding("Vacuum against vacuum", verdict, text, {"auc": found})
+
+
+def other_background(scores: ak.Array, others: ak.Array) -> Finding:
+    """A jet is the same if its event is, and it has a truth jet in both."""
+    pair = [
+        jets[(numbers(jets.jet) == 0) & (numbers(jets.truth_pt) > 0)]
+        for jets in map(_learning_set, (scores, others))
+    ]
+    identities = [numbers(jets.event_id) for jets in pair]
+    _, *rows = np.intersect1d(identities[0], identities[1], return_indices=True)
+    first, weight = _columns(pair[0][rows[0]], "score", "weight")
+    second = numbers(pair[1][rows[1]].score)
+    check = "Stable in other background events"
+    if len(first) < MIN_JETS:
+        return Finding(check, "undecided", "Too few jets are found in both.")
+    value, error = agreement = correlation(first, second, weight)
+    shift = mean(second - first, weight)
+    stable = value + SIGMAS * error > STABLE_CORRELATION and abs(shift[0]) <= SIGMAS * shift[1]
+    text = (
+        "The same jets' scores in other background events have a correlation of "
+        f"{_show(agreement)} with these (stable means above {STABLE_CORRELATION}), and move by "
+        f"{_show(shift)} on average."
+    )
+    return Finding(
+        check, "held" if stable else "failed", text, {"correlation": agreement, "shift": shift}
+    )
+
+
+def compared(kind: str, metrics: Mapping[str, Any], others: Mapping[str, Any]) -> Finding:
+    """The two AUCs share their events, so the error of their difference is an upper bound."""
+    check, setting = {
+        "other_level": ("What the detector costs", "With the networks trained at the other level"),
+        "no_thermal": (
+            "Little change without the thermal subtraction",
+            "Without the thermal subtraction",
+        ),
+        "inside_only": ("Particles inside the jet only", "Trained on the jet's constituents alone"),
+    }[kind]
+    found, nominal = _pair(others, "auc"), _pair(metrics, "auc")
+    change, error = _minus(found, nominal)
+    verdict: Verdict = "measured"
+    if kind == "no_thermal":
+        verdict = "failed" if abs(change) > max(SMALL_AUC_CHANGE, SIGMAS * error) else "held"
+    return Finding(
+        check,
+        verdict,
+        f"{setting}, the AUC is {_show(found)}, against {_show(nominal)}.",
+        {"auc": found},
+    )
+
+
+def correlation(first: Array, second: Array, weight: Array) -> Measured:
+    a, b = (values - np.average(values, weights=weight) for values in (first, second))
+    spread = math.sqrt(abs((weight @ a**2) * (weight @ b**2)))
+    value = float(weight @ (a * b) / spread) if spread else 0.0
+    return value, (1 - value**2) / math.sqrt(effective_count(weight))
+
+
+def _positive(measured: Measured) -> Verdict:
+    value, error = measured
+    return (
+        "held" if value > SIGMAS * error else "failed" if value < -SIGMAS * error else "undecided"
+    )
+
+
+def _minus(first: Measured, second: Measured) -> Measured:
+    return first[0] - second[0], math.hypot(first[1], second[1])
+
+
+def _pair(metrics: Mapping[str, Any], name: str) -> Measured:
+    return metrics[name], metrics[f"{name}_error"]
+
+
+def _show(measured: Measured) -> str:
+    return f"{measured[0]:.3f} ± {measured[1]:.3f}"

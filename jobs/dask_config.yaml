@@ -1,1 +1,0 @@
-../dask_config.yaml

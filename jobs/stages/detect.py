@@ -1,0 +1,176 @@
+"""Passing a generator's events through the thermal subtraction, the decays and Delphes."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypedDict
+
+from ...core.files import path_name, seed_from
+from ...core.physics import LEVELS, Level, Thermal
+from ...core.schema import FINAL
+from ...sim.delphes_card import Delphes
+from ..engine.task import File, Output, Task
+from .analysis import Analysis
+from .source import EventFile, Source
+
+if TYPE_CHECKING:
+    import awkward as ak
+
+    from ...processors.embedding import Background
+
+MERGED_EVENTS = 250  # Delphes takes this many at a time, if they hold a background.
+MAX_ETA = 6  # It lies past any calorimeter.
+
+
+@dataclass(frozen=True)
+class Draw:
+    """One way to draw from the background library."""
+
+    library: dict[str, File]
+    seed: int
+    replica: int
+    rotate: bool
+
+    def background(self) -> "Background":
+        from ...processors.embedding import Background
+
+        paths = {name: file.path for name, file in self.library.items()}
+        return Background(paths, self.seed, self.replica, self.rotate)
+
+
+@dataclass(frozen=True)
+class Detected:
+    """A file that is ready to be reconstructed: the user's own, or a block that was simulated."""
+
+    source: Source
+    events: EventFile
+    rows: int
+    levels: list[Level]
+    thermal_leftover: float = 0.0
+    draw: Draw | None = None  # The background that the detector saw, if it saw one.
+
+
+class BlockSummary(TypedDict):
+    events: int
+    fingerprint: str  # ROOT files hold their date, so their bytes would differ from run to run.
+    thermal_leftover: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class DetectBlock(Task[BlockSummary]):
+    events: EventFile
+    block: int
+    first_row: int
+    folder: str
+    seed: int
+    thermal: Thermal | None
+    min_pt: float
+    delphes: Delphes | None
+    draw: Draw | None
+
+    def run(self, output: Output) -> BlockSummary:
+        import awkward as ak
+
+        from ...core.arrays import numbers, with_columns
+        from ...core.physics import Reading
+        from ...sim.blocks import without_rows
+        from ...sim.decays import decay_pi0
+        from ...sim.inspection import FileSummary
+        from ...sim.readers.parquet import ParquetReader
+        from ...sim.thermal import without_thermal
+        from ...sim.writers import write_delphes
+
+        block = ParquetReader(self.events.path, "parquet", Reading()).row_group(self.block)
+        [events] = without_rows([block], self.events.copies, self.first_row)
+        particles, leftover = events.particles, 0.0
+        if self.thermal and self.thermal.subtract:
+            particles, leftover = without_thermal(particles, self.thermal.max_distance)
+        final = (particles.status == FINAL) & (particles.pt > 0) & (abs(particles.eta) < MAX_ETA)
+        particles = decay_pi0(particles[final], numbers(events.event_id), self.seed)
+        events = with_columns(
+            events, {"particles": ak.to_packed(particles[particles.pt >= self.min_pt])}
+        )
+        if self.delphes:
+            candidates = ak.concatenate(list(self._candidates(events, self.delphes, output)))
+            events = with_columns(events, {"candidates": candidates})
+        write_delphes(output.part("delphes", self.folder, suffix=".root"), events)
+        summary = FileSummary()
+        summary.add(events)
+        return {
+            "events": len(events),
+            "fingerprint": summary.fingerprint,
+            "thermal_leftover": leftover,
+        }
+
+    def _candidates(
+        self, events: "ak.Array", delphes: Delphes, output: Output
+    ) -> Iterator["ak.Array"]:
+        import awkward as ak
+
+        from ...core.arrays import numbers
+        from ...sim.delphes import detect
+
+        step = MERGED_EVENTS if self.draw else len(events)
+        for start in range(0, len(events), step):
+            part = events[start : start + step]
+            seen = part.particles
+            if self.draw:
+                signal = seen[["pt", "eta", "phi", "mass", "pdg_id"]]
+                merged = self.draw.background().overlay(signal, numbers(part.event_id), "gen")
+                seen = ak.with_field(merged, FINAL, "status")
+            replica = self.draw and self.draw.replica
+            seed = seed_from(self.seed, self.events.fingerprint, self.first_row + start, replica)
+            with output.workspace() as workspace:
+                yield detect(seen, delphes, seed, workspace)
+
+
+def detect(
+    analysis: Analysis,
+    group: str,
+    planned: Sequence[tuple[Source, Draw | None]],
+    delphes: Delphes | None,
+) -> list[Detected]:
+    """Simulate each source that needs it, with its background if it has one. Pass the rest on."""
+    blocks = [
+        (source, task)
+        for source, draw in planned
+        for task in _block_tasks(analysis, source, draw, delphes)
+    ]
+    results = analysis.do(group, [task for _, task in blocks])
+    simulated = [
+        Detected(
+            source=source,
+            events=EventFile(str(result.file().path), result.value["fingerprint"]),
+            rows=result.value["events"],
+            levels=list(LEVELS) if delphes else ["gen"],
+            thermal_leftover=result.value["thermal_leftover"],
+            draw=task.draw,
+        )
+        for (source, task), result in zip(blocks, results, strict=True)
+    ]
+    return simulated + [
+        Detected(source, source.events, source.contents["events"], source.contents["levels"])
+        for source, _ in planned
+        if source.has_passed_detector
+    ]
+
+
+def _block_tasks(
+    analysis: Analysis, source: Source, draw: Draw | None, delphes: Delphes | None
+) -> Iterator[DetectBlock]:
+    settings, edges = analysis.settings, [0, *itertools.accumulate(source.blocks)]
+    for block, (start, stop) in enumerate(itertools.pairwise(edges)):
+        if source.events.are_all_copies(range(start, stop)):
+            continue
+        yield DetectBlock(
+            name=f"{source.path}, block {block}",
+            events=source.events.part(range(start, stop)),
+            block=block,
+            first_row=start,
+            folder=f"samples/{path_name(source.sample)}" if source.sample else "background",
+            seed=settings.seed,
+            thermal=settings.thermal if source.contents["thermal"] else None,
+            min_pt=0.0 if source.sample else settings.background.min_pt,
+            delphes=delphes,
+            draw=draw,
+        )

@@ -1,1 +1,0 @@
-"""The working half of each stage: the functions that run on the cluster."""

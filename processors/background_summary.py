@@ -1,0 +1,34 @@
+"""The paper's Fig. 1 and Table 1: how busy the background events are."""
+
+import math
+from typing import Any
+
+import awkward as ak
+import hist
+import numpy as np
+
+from ..core.arrays import numbers
+
+BATCH_EVENTS = 1000
+
+
+def summarise(events: ak.Array, max_eta: float) -> tuple[hist.Hist, dict[str, Any]]:
+    """Return rho against multiplicity, and means with their errors. Here rho is pT over area."""
+    sums = []
+    for start in range(0, len(events), BATCH_EVENTS):
+        particles = events[start : start + BATCH_EVENTS]
+        pt = ak.values_astype(particles.pt[abs(particles.eta) < max_eta], np.float64)
+        sums.append([numbers(ak.num(pt)), numbers(ak.sum(pt, axis=1))])
+    count, sum_pt = np.concatenate(sums, axis=1)
+    values = {
+        "multiplicity": count,
+        "dn_deta": count / (2 * max_eta),
+        "mean_pt": sum_pt / np.maximum(count, 1),
+        "rho": sum_pt / (4 * math.pi * max_eta),
+    }
+    axes = [
+        hist.axis.Regular(40, 0.95 * values[name].min(), 1.05 * values[name].max() + 1, name=name)
+        for name in ("multiplicity", "rho")
+    ]
+    means = {n: [float(v.mean()), float(v.std() / math.sqrt(len(v)))] for n, v in values.items()}
+    return hist.Hist(*axes).fill(count, values["rho"]), {"events": len(count), **means}

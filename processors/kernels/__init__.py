@@ -1,0 +1,1 @@
+"""Compiled loops over flat columns. Each module takes and gives awkward arrays."""
