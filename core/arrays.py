@@ -1,6 +1,6 @@
 """Small helpers for awkward arrays, and for passing them to and from NumPy."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import awkward as ak
@@ -12,21 +12,20 @@ Array = NDArray[Any]
 
 def records(columns: Mapping[str, Any]) -> ak.Array:
     """Make one record for each row of these columns, which may hold numbers or lists."""
-    layouts = [
-        ak.contents.NumpyArray(column) if isinstance(column, np.ndarray) else column.layout
-        for column in columns.values()
-    ]
-    return ak.Array(ak.contents.RecordArray(layouts, list(columns)))
+    return ak.Array(ak.contents.RecordArray(list(map(_layout, columns.values())), list(columns)))
 
 
 def with_columns(array: ak.Array, columns: Mapping[str, Any]) -> ak.Array:
     """Return the records with these fields added or replaced. The array itself is not changed."""
-    present = {name: array[name] for name in array.fields}
-    return ak.zip(present | dict(columns), depth_limit=array.ndim)
+    merged = dict.fromkeys(array.fields) | dict(columns)
+    merged |= {name: array[name] for name in array.fields if name not in columns}
+    return records(merged) if array.ndim == 1 else ak.zip(merged, depth_limit=array.ndim)
 
 
 def numbers(column: ak.Array) -> Array:
     """Convert a number for each row to NumPy. A missing one becomes NaN."""
+    if isinstance(column, ak.Array) and column.layout.is_numpy:
+        return np.asarray(column.layout.data)
     values = ak.to_numpy(column)
     if np.ma.is_masked(values):
         return np.ma.filled(values.astype(float), np.nan)
@@ -49,10 +48,12 @@ def hardest(lists: ak.Array) -> ak.Array:
 
 
 # Compiled kernels and file parsers see lists as flat columns: list i is the rows from offsets[i]
-# up to offsets[i + 1].
+# up to offsets[i + 1]. Most lists are stored in just that form, and are then taken as they are.
 
 
 def offsets_of(lists: ak.Array) -> Array:
+    if isinstance(layout := lists.layout, ak.contents.ListOffsetArray):
+        return np.subtract(layout.offsets.data, layout.offsets[0], dtype=np.int64)
     return offsets_from(ak.to_numpy(ak.num(lists)))
 
 
@@ -62,10 +63,21 @@ def offsets_from(counts: Array) -> Array:
 
 def flat(lists: ak.Array) -> Array:
     """Join lists of numbers into one NumPy column."""
+    if isinstance(layout := lists.layout, ak.contents.ListOffsetArray):
+        return numbers(ak.Array(layout.content[layout.offsets[0] : layout.offsets[-1]]))
     return numbers(ak.flatten(lists))
 
 
 def jagged(offsets: Array, rows: Mapping[str, Any] | ak.Array | Array) -> ak.Array:
     """Cut a flat column, or flat columns by name, into lists."""
-    content = records(rows) if isinstance(rows, Mapping) else ak.Array(rows)
-    return ak.Array(ak.contents.ListOffsetArray(ak.index.Index64(offsets), content.layout))
+    content = _layout(records(rows) if isinstance(rows, Mapping) else rows)
+    return ak.Array(ak.contents.ListOffsetArray(ak.index.Index64(offsets), content))
+
+
+def mapped(lists: ak.Array, function: Callable[[Array], Array]) -> ak.Array:
+    """Apply a NumPy function to lists of numbers in one call, with no broadcasting."""
+    return jagged(offsets_of(lists), function(flat(lists)))
+
+
+def _layout(column: ak.Array | Array) -> ak.contents.Content:
+    return ak.contents.NumpyArray(column) if isinstance(column, np.ndarray) else column.layout

@@ -6,7 +6,18 @@ from collections.abc import Mapping
 import awkward as ak
 import numpy as np
 
-from ..core.arrays import Array, hardest, nullable, numbers, records, with_columns
+from ..core.arrays import (
+    Array,
+    flat,
+    hardest,
+    jagged,
+    mapped,
+    nullable,
+    numbers,
+    offsets_of,
+    records,
+    with_columns,
+)
 from ..core.kinematics import MOMENTUM, wrap
 from ..core.physics import Reconstruction
 from ..core.schema import CHARGED
@@ -42,7 +53,7 @@ def jet_rows(
     """Return the columns of the listed jets. `references` has gen and truth, where they exist."""
     event, reach = numbers(jets.row), max(settings.jets.surroundings, settings.jets.radius)
     near = within(particles, event, jets, reach)
-    near = with_columns(near, {"phi": wrap(near.phi), "constituent": near.jet == jets.jet})
+    near = with_columns(near, {"phi": mapped(near.phi, wrap), "constituent": near.jet == jets.jet})
 
     # The cone for the pedestal lies on the side that faces away from the tag.
     phi = numbers(jets.phi)
@@ -54,8 +65,9 @@ def jet_rows(
 
     def tracks(source: ak.Array, axes: ak.Array, min_pt: float = 0) -> ak.Array:
         cone = within(source[[*AXIS, "kind"]], event, axes, reach)
-        cone = cone[(cone.kind == CHARGED) & (cone.pt >= min_pt)]
-        return with_columns(cone[AXIS], {"phi": wrap(cone.phi)})
+        cone = with_columns(cone, {"phi": mapped(cone.phi, wrap)})
+        is_track = (flat(cone.kind) == CHARGED) & (flat(cone.pt) >= min_pt)
+        return ak.to_packed(cone[AXIS][jagged(offsets_of(cone), is_track)])
 
     lists = {
         "splittings": decluster(jets.constituents),
@@ -75,7 +87,6 @@ def jet_rows(
 
 def in_single_precision(lists: ak.Array) -> ak.Array:
     """Lists take most of the disk space, and need no more digits than the input had."""
-    floats = [
-        name for name in lists.fields if lists[name].type.content.content.primitive == "float64"
-    ]
-    return with_columns(lists, {name: ak.values_astype(lists[name], np.float32) for name in floats})
+    columns = {name: flat(lists[name]) for name in lists.fields}
+    floats = {name: c.astype(np.float32) for name, c in columns.items() if c.dtype.kind == "f"}
+    return jagged(offsets_of(lists), columns | floats)

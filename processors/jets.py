@@ -10,7 +10,7 @@ from typing import Any
 import awkward as ak
 import numpy as np
 
-from ..core.arrays import Array, with_columns
+from ..core.arrays import Array, mapped, with_columns
 from ..core.errors import InputError
 from ..core.physics import Grooming, Subtraction
 from ..core.schema import THERMAL
@@ -31,7 +31,7 @@ def subtract_background(particles: ak.Array, **settings: Any) -> tuple[ak.Array,
         at their own rapidity and phi, and keep their order and their other fields.
     """
     survivors, rho = subtract(_given(particles), Subtraction.checked(settings))
-    return with_columns(survivors, {"mass": ak.zeros_like(survivors.pt, dtype=np.float64)}), rho
+    return with_columns(survivors, {"mass": mapped(survivors.pt, np.zeros_like)}), rho
 
 
 def find_jets(particles: ak.Array, min_pt: float = 20.0, radius: float = 0.4) -> ak.Array:

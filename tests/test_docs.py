@@ -4,15 +4,28 @@ import re
 import runpy
 import shlex
 import shutil
+import sys
+import types
 import warnings
+from importlib import import_module
 
+import awkward as ak
+import numpy as np
 import pytest
 import typer.main
-from helpers import DATA, ROOT, cli, small_analysis
+from helpers import DATA, ROOT, cli, rows, small_analysis
 
+from jetquench.core.arrays import flat, offsets_of
 from jetquench.core.config_file import parse_yaml, read_yaml
+from jetquench.core.physics import Reconstruction
 from jetquench.core.settings import Settings
+from jetquench.jobs import pipeline
 from jetquench.jobs.cli import app
+from jetquench.plots import catalogue
+from jetquench.processors import JetProcessor
+from jetquench.processors.tags import TAGS
+from jetquench.sim import read_events
+from jetquench.sim.readers import formats
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -96,6 +109,47 @@ def test_the_own_observable_and_network_run(tmp_path, run):
     assert (
         list(run(small_analysis(tmp_path, **own), until="observe").metrics["gen"]) == own["models"]
     )
+
+
+def test_the_architecture_pages_additions_work_together(tmp_path, monkeypatch):
+    modules = ["core.input_files", "core.tables", "sim.readers.base", "sim.readers.entries"]
+    modules += ["processors.tags.base", "jobs.stages.select", "plots.curves"]
+    added = types.ModuleType("added")
+    for module in modules:
+        vars(added).update(
+            {k: v for k, v in vars(import_module(f"jetquench.{module}")).items() if k[0] != "_"}
+        )
+    added.__file__ = __file__
+    monkeypatch.setitem(sys.modules, "added", added)
+    exec("\n".join(blocks("python", [ROOT / "docs/architecture.md"])), vars(added))
+    monkeypatch.setattr(formats, "READERS", [*formats.READERS, added.NumpyReader])
+    monkeypatch.setattr(
+        pipeline, "STAGES", [*pipeline.STAGES, pipeline.Stage("count", added.count)]
+    )
+    monkeypatch.setattr(pipeline, "STAGE_NAMES", [stage.name for stage in pipeline.STAGES])
+    monkeypatch.setattr(
+        catalogue, "DRAWINGS", [catalogue.Drawing(added.soft_tracks, "tracks", "model", ("xi",))]
+    )
+
+    config, events = small_analysis(tmp_path), read_events(DATA / "vacuum.parquet")
+    columns = {name: flat(events.particles[name]) for name in events.particles.fields}
+    with (tmp_path / "data/vacuum.parquet").open("wb") as file:
+        np.savez(
+            file,
+            event=np.asarray(events.event),
+            weight=np.asarray(events.weight),
+            offsets=offsets_of(events.particles),
+            **columns,
+        )
+    out = pipeline.run(config, until="count", cluster="serial").output
+    assert int((out / "count.txt").read_text()) == len(rows(out / "scores")) > 150
+    assert "Soft tracks" in (out / "report.html").read_text()
+
+    monkeypatch.setitem(TAGS, "pion", added.PionTag())
+    processor = JetProcessor(Reconstruction().changed(tag="pion"))
+    pions = events.particles[abs(events.particles.pdg_id) == 211]
+    found = processor.reconstruct(events, "vacuum")["gen"].events
+    assert found.pion_pt.tolist() == ak.max(pions.pt, axis=1).tolist()
 
 
 def test_the_python_page_runs(tmp_path, demo, monkeypatch):

@@ -32,9 +32,8 @@ def subtract(particles: ak.Array, settings: Subtraction) -> tuple[ak.Array, Arra
     rho = _median_density(momenta, y, settings.max_eta, settings.tile_size)
     ghosts = ghost_grid(settings.max_eta, settings.ghost_area, settings.max_distance)
     kept = _kept_pt(momenta, y, rho, ghosts, settings.alpha)
-    changed = {"pt": jagged(momenta.offsets, kept), "eta": jagged(momenta.offsets, y)}
     rows = np.flatnonzero(kept > 0)
-    survivors = ak.flatten(with_columns(particles, changed))[rows]
+    survivors = with_columns(ak.flatten(particles), {"pt": kept, "eta": y})[rows]
     return jagged(np.searchsorted(rows, momenta.offsets), survivors), rho
 
 

@@ -38,3 +38,10 @@ class Tag(ABC):
 
     def column(self, rows: ak.Array, name: str) -> ak.Array:
         return rows[f"{self.name}_{name}"]
+
+
+def take_hardest(particles: ak.Array, eligible: ak.Array) -> tuple[ak.Array, ak.Array]:
+    """Split off each event's hardest eligible particle, in the form that `take_out` returns."""
+    hardest = ak.fill_none(ak.argmax(particles.pt * eligible, axis=1), -1)
+    is_tag = (ak.local_index(eligible) == hardest) & eligible
+    return ak.firsts(particles[is_tag])[["pt", "eta", "phi"]], particles[~is_tag]

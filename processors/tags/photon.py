@@ -8,7 +8,7 @@ import numpy as np
 from ...core.arrays import Array, nullable, numbers
 from ...core.physics import Cuts, Reconstruction, Selection
 from ..kernels.cones import within
-from .base import Tag
+from .base import Tag, take_hardest
 
 
 class PhotonTag(Tag):
@@ -17,10 +17,7 @@ class PhotonTag(Tag):
     def take_out(self, particles: ak.Array, settings: Reconstruction) -> tuple[ak.Array, ak.Array]:
         """Left in, the photon would be the leading jet."""
         eligible = (particles.pdg_id == 22) & (abs(particles.eta) < settings.subtraction.max_eta)
-        pt = particles.pt * (eligible & (particles.pt > settings.tag_min_pt))
-        hardest = ak.fill_none(ak.argmax(pt, axis=1), -1)
-        is_tag = (ak.local_index(pt) == hardest) & (pt > 0)
-        return ak.firsts(particles[is_tag])[["pt", "eta", "phi"]], particles[~is_tag]
+        return take_hardest(particles, eligible & (particles.pt > settings.tag_min_pt))
 
     def measure(
         self, tags: ak.Array, particles: ak.Array, rho: Array, settings: Reconstruction
