@@ -173,10 +173,3 @@ class Reconstruction(Section):
     track_loss: float = 0.0
     seed: int = 0
     replica: int = 0
-
-
-class Reading(Section):
-    """These are all the settings that a reader takes. A run gathers them for each file."""
-
-    weight: str | None = None
-    collections: Collections = Collections()

@@ -18,6 +18,7 @@ from .physics import (
     Systematics,
     Thermal,
 )
+from .reading import ReadingOptions
 from .section import Section
 from .tags import TagName
 
@@ -32,7 +33,7 @@ class Slice(Section):
     """Factor on every weight, such as cross section over number of events."""
 
 
-class Sample(Section):
+class Sample(ReadingOptions):
     label: Literal[0, 1] | None = None
     """0 for vacuum, 1 for medium. A sample without one is scored and plotted, not trained on."""
     files: list[str] = Field(default=[])
@@ -40,8 +41,6 @@ class Sample(Section):
     slices: list[Slice] = Field(default=[])
     """Groups of files with a normalisation each, such as pT-hat slices."""
     jewel: Jewel | None = None
-    weight: str | None = None
-    """Name of the event weight to use, in place of the nominal one."""
     jets: Literal["recoil", "all"] = "recoil"
     """`all` also takes every jet of the events that have no hard photon, as for dijets."""
     embedding: Embedding | None = None
@@ -55,7 +54,7 @@ class Sample(Section):
         return self
 
 
-class Background(Section):
+class Background(ReadingOptions):
     files: list[str] = Field(default=[])
     """Heavy-ion events to embed in; as for a sample."""
     angantyr: Angantyr | None = None

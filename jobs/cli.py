@@ -140,11 +140,19 @@ def inspect(
         list[str] | None,
         Option(metavar="ROLE=NAME", help="A renamed Delphes collection, as in tracks=PFTrack."),
     ] = None,
+    overrides: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="A sample's setting, as in statuses.6=particle."),
+    ] = None,
 ) -> None:
     """Say what a file holds, and what it can be used for."""
+    from ..core.config_file import overridden
     from ..sim import inspect_file
 
-    found = inspect_file(file, dict(pair.partition("=")[::2] for pair in collection or []))
+    renamed = dict(pair.partition("=")[::2] for pair in collection or [])
+    found = inspect_file(file, **overridden({"collections": renamed}, overrides or []))
+    for note in found["notes"]:
+        say(f"Note: {file}: {note}")
     shown = {
         name: found[name] for name in ("format", "events", "particles", "thermal", "sum_pt", "use")
     }

@@ -17,3 +17,4 @@ class Contents(TypedDict):
     weighted: bool
     holds_background: bool
     fingerprint: str  # A hash of its events, whatever the format and the compression.
+    notes: list[str]  # What the user should know of how it was read.

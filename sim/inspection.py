@@ -11,7 +11,8 @@ import xxhash
 from ..core.arrays import Array, flat
 from ..core.events import LISTS, levels_of
 from ..core.files import digest
-from ..core.physics import Level, Reading
+from ..core.physics import Level
+from ..core.reading import Reading
 from ..core.schema import CANDIDATE_TYPES, FINAL, MAX_SIGNAL_RHO, PARTICLE_TYPES
 from .contents import Contents
 from .readers.base import Reader
@@ -86,23 +87,28 @@ class FileSummary:
             "weighted": bool(self.heaviest > self.lightest),
             "holds_background": soft_density > MAX_SIGNAL_RHO,
             "fingerprint": self.fingerprint,
+            "notes": reader.notes,
         }
 
 
 def inspect_file(
-    path: str | os.PathLike[str], collections: Mapping[str, str] | None = None
+    path: str | os.PathLike[str], collections: Mapping[str, str] | None = None, **options: Any
 ) -> dict[str, Any]:
     """Read a file to its end, a batch at a time, and say what it holds.
 
     Args:
         path: A file or URL, in any of the formats that jetquench reads.
         collections: The names of renamed Delphes branches, as in `detector.collections`.
+        options: A sample's settings for reading, such as `statuses`.
 
     Returns:
         The `format`; the numbers of `events`, final `particles` and `thermal` momenta; the
         particles' `sum_pt` in GeV; and in `use`, what the file is good for.
     """
-    reader, summary = reader_for(path, Reading.checked({"collections": collections})), FileSummary()
+    reader, summary = (
+        reader_for(path, Reading.checked({"collections": collections, **options})),
+        FileSummary(),
+    )
     for events in reader.batches():
         summary.add(events)
     contents = summary.contents(reader)

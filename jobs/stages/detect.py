@@ -72,7 +72,7 @@ class DetectBlock(Task[BlockSummary]):
         import awkward as ak
 
         from ...core.arrays import numbers, with_columns
-        from ...core.physics import Reading
+        from ...core.reading import Reading
         from ...sim.blocks import without_rows
         from ...sim.decays import decay_pi0
         from ...sim.inspection import FileSummary

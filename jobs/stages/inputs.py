@@ -9,7 +9,7 @@ from ...core.errors import InputError
 from ...core.files import path_name
 from ...core.generators import Angantyr, Jewel
 from ...core.input_files import version_of
-from ...core.physics import Reading
+from ...core.reading import Reading
 from ...core.schema import VACUUM
 from ...sim.contents import Contents
 from ..engine.task import INTERNAL, Output, Task
@@ -93,8 +93,8 @@ def read_inputs(analysis: Analysis) -> list[Source]:
     listed = [*analysis.result(listed_files), *_generated(analysis)]
     tasks = []
     for sample, path, _ in listed:
-        weight = settings.samples[sample].weight if sample else None
-        reading = Reading(weight=weight, collections=settings.detector.collections)
+        options = settings.samples[sample] if sample else settings.background
+        reading = options.reading(settings.detector.collections)
         tasks.append(ReadInput(name=path, path=path, version=version_of(path), reading=reading))
 
     sources = []
@@ -103,6 +103,8 @@ def read_inputs(analysis: Analysis) -> list[Source]:
         if not result:
             continue
         contents, blocks = result.value["contents"], result.value["blocks"]
+        for note in contents["notes"]:
+            analysis.runner.note(f"{entry.path}: {note}")
         if not contents["events"]:
             analysis.runner.note(f"{entry.path} has no events")
             continue

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from ...core.physics import Reading
+from ...core.reading import Reading
 from ...sim.contents import Contents
 from ..engine.task import File
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.errors import BrokenFile
-from ...core.physics import Reading
+from ...core.reading import Reading
 from ...core.schema import MAX_PARTICLES, MAX_PT
 
 BATCH_PARTICLES = 500_000
@@ -26,6 +26,7 @@ class Reader(ABC):
         self.path, self.format, self.settings = path, format, settings
         # It is set by reading: JEWEL's dummies, its status 4, or more energy than the beams had.
         self.shows_recoils = False
+        self.notes: list[str] = []  # What the user should know, as in "it has no closing line".
 
     @staticmethod
     @abstractmethod

@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Mapping
+from typing import Any
 
 import awkward as ak
 
 from ...core.errors import BrokenFile
 from ...core.input_files import opened
-from ...core.physics import Reading
+from ...core.reading import Reading
 from .base import Reader
 from .delphes import DelphesReader
 from .entries import no_events
@@ -38,6 +39,7 @@ def read_events(
     path: str | os.PathLike[str],
     weight: str | None = None,
     collections: Mapping[str, str] | None = None,
+    **options: Any,
 ) -> ak.Array:
     """Read all the events of a file or URL into memory.
 
@@ -45,6 +47,7 @@ def read_events(
         path: A file in any of the formats that jetquench reads.
         weight: The name of the event weight to take in place of the nominal one.
         collections: The names of renamed Delphes branches, as in `detector.collections`.
+        options: A sample's other settings for reading, such as `statuses`.
 
     Returns:
         A record for each event, with `event`, `weight`, `event_id`, the file's own columns, and
@@ -52,6 +55,6 @@ def read_events(
         mass in GeV and radians, pdg_id, and status, which is 1 for a final particle and 3 for a
         thermal momentum. `candidates` are the detector's: pt, eta, phi, kind and pdg_id.
     """
-    settings = Reading.checked({"weight": weight, "collections": collections})
+    settings = Reading.checked({"weight": weight, "collections": collections, **options})
     batches = list(reader_for(path, settings).batches()) or [no_events()]
     return batches[0] if len(batches) == 1 else ak.concatenate(batches)

@@ -15,7 +15,7 @@ from ...core.errors import BrokenFile, InputError
 from ...core.events import is_dummy
 from ...core.input_files import opened
 from ...core.kinematics import to_polar
-from ...core.physics import Reading
+from ...core.reading import Reading
 from ...core.schema import MAX_PARTICLES
 from .base import Reader
 from .entries import Entries
