@@ -28,7 +28,7 @@ NEUTRINOS = (12, 14, 16)
 # Jets carry their event's own columns, so those must keep clear of the names of a jet's.
 JET_COLUMN = re.compile(
     "source|sample|replica|rho|jet|pt|raw_pt|eta|phi|mass|gen_pt|splittings|sequence|label|fold|"
-    f"learning|classification|score|quenching|in_range|(truth|away|{'|'.join(SYMBOLS)})_.*"
+    f"learning|classification|score|quenching|in_range|untagged|(truth|away|{'|'.join(SYMBOLS)})_.*"
 )
 
 

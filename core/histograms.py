@@ -22,7 +22,7 @@ def write_histograms(stem: Path, histograms: Mapping[str, hist.Hist], root: bool
     for histogram in histograms.values():
         setattr(histogram, VERSION_KEY, VERSIONS["histograms"])
     with_folder(stem).with_suffix(".json").write_text(
-        json.dumps(histograms, default=uhi.io.json.default)
+        json.dumps(histograms, default=_for_json, allow_nan=False)
     )
     if root:
         import uproot
@@ -32,8 +32,9 @@ def write_histograms(stem: Path, histograms: Mapping[str, hist.Hist], root: bool
             file.update(dict(part for name, h in histograms.items() for part in _for_root(name, h)))
 
 
-def read_histograms(path: Path) -> Histograms:
-    stored = json.loads(path.read_bytes(), object_hook=uhi.io.json.object_hook)
+def read_histograms(path: str | Path) -> Histograms:
+    """Read a JSON file of `histograms/`."""
+    stored = json.loads(Path(path).read_bytes(), object_hook=uhi.io.json.object_hook)
     for histogram in stored.values():
         check_version("histograms", histogram["metadata"][VERSION_KEY], path)
     return {name: hist.Hist(histogram) for name, histogram in stored.items()}
@@ -44,6 +45,11 @@ def content_digest(histogram: hist.Hist) -> str:
     return digest([edges, histogram.view(flow=True).tobytes().hex()])
 
 
+def _for_json(value: object) -> object:
+    """The variance of a mean of fewer than two entries is NaN, which JSON cannot hold."""
+    return uhi.io.json.default(np.nan_to_num(value) if isinstance(value, np.ndarray) else value)
+
+
 def _for_root(name: str, histogram: hist.Hist) -> Iterator[tuple[str, hist.Hist]]:
     """ROOT has three axes at most, so each category becomes a folder."""
     first = histogram.axes[0]
@@ -52,14 +58,15 @@ def _for_root(name: str, histogram: hist.Hist) -> Iterator[tuple[str, hist.Hist]
             folder = path_name(category).replace(";", "%3B")
             yield from _for_root(f"{name}/{folder}", histogram[{0: index}])
     elif histogram.storage_type is hist.storage.WeightedMean:
-        means, view = hist.Hist(first, storage=hist.storage.Weight()), histogram.view()
-        means.view().value, means.view().variance = view.value, mean_errors(histogram) ** 2
+        means = hist.Hist(first, storage=hist.storage.Weight())
+        view = means.view(flow=True)
+        view.value, view.variance = histogram.values(flow=True), mean_errors(histogram, True) ** 2
         yield name, means
     else:
         yield name, histogram
 
 
-def mean_errors(profile: hist.Hist) -> Array:
+def mean_errors(profile: hist.Hist, flow: bool = False) -> Array:
     """Return the error of each bin's mean, or 0 where a bin has fewer than two entries."""
     with np.errstate(all="ignore"):
-        return np.nan_to_num(np.sqrt(profile.variances()))
+        return np.nan_to_num(np.sqrt(profile.variances(flow=flow)))

@@ -74,13 +74,17 @@ class Jets(Section):
     radius: float = Field(default=0.4, gt=0, le=1.5)
     """Anti-kT radius."""
     min_pt: PositiveFloat = 20.0
-    """Jets are stored from this raw pT."""
+    """Jets are stored from this raw pT: by default 20, or half of a lower cut than 40."""
     surroundings: float = Field(default=1.0, gt=0, le=1.5)
     """Particles are stored out to this distance from the jet axis."""
     match_distance: PositiveFloat = 0.2
     """Largest dR to the matching `gen` or truth jet."""
     isolation_radius: PositiveFloat = 0.4
     """Cone of the photon's isolation."""
+
+    @property
+    def reach(self) -> float:
+        return max(self.surroundings, self.radius)
 
 
 class Grooming(Section):
@@ -167,7 +171,7 @@ class Reconstruction(Section):
     jets: Jets = Jets()
     tag: TagName = "photon"
     tag_min_pt: NonNegativeFloat = 0.0
-    """A softer tag stays in its event, which then counts as having none."""
+    """A softer tag must be isolated. Otherwise it stays in its event, which then has no tag."""
     all_jets: bool = False
     """Store every jet of an event that has no tag."""
     track_loss: float = 0.0

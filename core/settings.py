@@ -1,5 +1,6 @@
 """`analysis.yaml`, as validated settings."""
 
+import math
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
@@ -87,16 +88,7 @@ class Observable(Section):
     """Axis label; Matplotlib's math text works."""
 
 
-BINNING = {
-    "score": (25, 0.0, 1.0),
-    "z_g": (8, 0.1, 0.5),
-    "r_g": (10, 0.0, 0.4),
-    "groomed_mass": (12, 0.0, 60.0),
-    "x": (18, 0.0, 1.8),
-    "imbalance": (18, -0.8, 1.0),
-    "xi": (12, 0.0, 6.0),
-    "profile": (10, 0.0, 1.0),
-}
+BUILT_IN_OBSERVABLES = ("score", "z_g", "r_g", "groomed_mass", "x", "imbalance", "xi", "profile")
 
 
 class Figures(Section):
@@ -140,6 +132,15 @@ class Settings(Learning):
     """Also export each model as ONNX. Needs the `onnx` extra."""
 
     @model_validator(mode="after")
+    def _with_derived_defaults(self) -> Self:
+        """Jets are stored from well below the cuts, so that the calibration is not biased."""
+        if "min_pt" in self.jets.model_fields_set:
+            return self
+        min_pt = min(self.jets.min_pt, max(self.selection.loosest.jet_min_pt / 2, 1))
+        vars(self)["jets"] = self.jets.changed(min_pt=min_pt)  # The section is frozen to others.
+        return self
+
+    @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.embeddings and not self.has_background:
             raise ValueError(
@@ -149,14 +150,18 @@ class Settings(Learning):
             raise ValueError("replicas needs a background to embed in")
         if self.selection.loosest.jet_min_pt < self.jets.min_pt:
             raise ValueError(f"selection: jets are stored from jets.min_pt = {self.jets.min_pt:g}")
-        if unknown := self.binning.keys() - BINNING.keys():
-            raise ValueError(f"binning: no '{min(unknown)}'; there are {', '.join(BINNING)}")
-        taken = {*BINNING, "lund", "x_per_photon", "jets"}
+        if unknown := self.binning.keys() - set(BUILT_IN_OBSERVABLES):
+            raise ValueError(
+                f"binning: no '{min(unknown)}'; there are {', '.join(BUILT_IN_OBSERVABLES)}"
+            )
+        if self.all_bins["profile"].high > self.jets.reach:
+            raise ValueError(f"binning.profile: jets.surroundings ends at {self.jets.reach:g}")
+        taken = {*BUILT_IN_OBSERVABLES, "lund", "x_per_photon", "jets"}
         for name in self.observables:
             if (
                 name in taken
                 or name.startswith(("xi_", "profile_"))
-                or name.endswith(("_jets", "_cross"))
+                or name.endswith(("_jets", "_cross", "_covariance"))
             ):
                 raise ValueError(f"observables: the name '{name}' is taken by a built-in one")
         if len({name.casefold() for name in self.samples}) < len(self.samples):
@@ -188,5 +193,19 @@ class Settings(Learning):
 
     @property
     def all_bins(self) -> dict[str, Bins]:
-        defaults = {k: Bins(count=n, low=low, high=high) for k, (n, low, high) in BINNING.items()}
+        """The defaults are the paper's, scaled to the jets of these settings."""
+        radius, grooming = self.jets.radius, self.grooming
+        hardness = max(self.selection.classification.jet_min_pt, self.jets.min_pt) / 100
+        lowest_z = min(grooming.z_cut, 0.45) if grooming.beta <= 0 else 0.0
+        ranges = {
+            "score": (25, 0, 1),
+            "z_g": (8, lowest_z, 0.5),
+            "r_g": (10, 0, radius),
+            "groomed_mass": (12, 0, round(150 * radius * hardness, 1)),
+            "x": (18, 0, 1.8),
+            "imbalance": (18, -0.8, 1),
+            "xi": (12, 0, round(6 + math.log(hardness), 1)),
+            "profile": (10, 0, self.jets.reach),
+        }
+        defaults = {k: Bins(count=n, low=low, high=high) for k, (n, low, high) in ranges.items()}
         return defaults | self.binning

@@ -1,10 +1,11 @@
-"""Reweighting jets, so that the classes count alike or share one pT spectrum."""
+"""Weighted jets: reweighting the classes, and statistical errors."""
 
 import numpy as np
 
 from .arrays import Array
 
 JETS_PER_BIN, MAX_BINS = 150, 40
+Measured = tuple[float, float]  # A value and its error.
 
 
 def balanced(label: Array, weight: Array) -> Array:
@@ -32,3 +33,15 @@ def pt_matched(label: Array, weight: Array, pt: Array) -> Array:
 def effective_count(weight: Array) -> float:
     """Return how many unweighted jets would give the same statistical error."""
     return float(weight.sum() ** 2 / (weight @ weight))
+
+
+def error_from(influence: Array, event: Array | None = None) -> float:
+    """Combine how far each jet moves a result. The jets of one `event` move it together."""
+    if event is not None:
+        influence = np.bincount(np.unique(event, return_inverse=True)[1], influence)
+    return float(np.linalg.norm(influence))
+
+
+def mean(values: Array, weight: Array, event: Array | None = None) -> Measured:
+    average = float(np.average(values, weights=weight))
+    return average, error_from(weight * (values - average) / weight.sum(), event)

@@ -11,16 +11,18 @@ import numpy as np
 from ..core.arrays import Array, numbers
 from ..core.schema import CLASS_NAMES, CLASSES, MEDIUM, VACUUM
 from ..core.tags import TagName
-from ..core.weights import effective_count, pt_bins
-from .metrics import auc, mean
+from ..core.weights import Measured, mean, pt_bins
+from .metrics import auc, correlation
 
 SIGMAS = 3.0
 # The medium's own soft particles raise rho a little, so these are not held to zero.
 RHO_AUC_MARGIN, RHO_CORRELATION_MARGIN = 0.02, 0.1
 SMALL_AUC_CHANGE = 0.02
 STABLE_CORRELATION = 0.7
+# A check that something is zero must be able to see this much.
+AUC_PRECISION, CORRELATION_PRECISION, SCORE_PRECISION = 0.03, 0.1, 0.03
 MIN_JETS = 10
-Measured = tuple[float, float]
+WEIGHTED = ("weight", "event_id")  # What an error needs: the jets of one event are not independent.
 Verdict = Literal["held", "failed", "undecided", "measured"]
 
 
@@ -78,16 +80,15 @@ def _loss_at_fixed_pt(scores: ak.Array, tag: TagName) -> Finding:
             return Finding(
                 "Energy loss at fixed jet pT", "undecided", f"Too few {name} jets have a {tag}."
             )
-        score, pt, tag_pt, weight = _columns(jets, "score", "pt", f"{tag}_pt", "weight")
+        score, pt, tag_pt, weight, event = _columns(jets, "score", "pt", f"{tag}_pt", *WEIGHTED)
         pair = [_at_fixed_pt(values, pt, weight) for values in (score, 1 - pt / tag_pt)]
-        found[name] = correlation(pair[0], pair[1], weight)
+        found[name] = correlation(pair[0], pair[1], weight, event)
     text = (
         "Within bins of jet pT, the score's correlation with the imbalance is "
         f"{_show(found['medium'])} in medium and {_show(found['vacuum'])} in vacuum. "
         "A meter of energy loss makes the first positive, and larger than the second."
     )
-    both = {_positive(found["medium"]), _positive(_minus(found["medium"], found["vacuum"]))}
-    verdict: Verdict = "failed" if "failed" in both else "held" if both == {"held"} else "undecided"
+    verdict = _both(_positive(found["medium"]), _positive(_minus(found["medium"], found["vacuum"])))
     return Finding("Energy loss at fixed jet pT", verdict, text, found)
 
 
@@ -106,10 +107,14 @@ def _selection_bias(scores: ak.Array, tag: TagName) -> Finding:
     means: dict[str, list[Any]] = {}
     for name, label in (("medium", MEDIUM), ("vacuum", VACUUM)):
         jets = _class_of(scores, label, "classification")
-        pt, tag_pt, quenching, weight = _columns(jets, "pt", f"{tag}_pt", "quenching", "weight")
+        pt, tag_pt, quenching, weight, event = _columns(
+            jets, "pt", f"{tag}_pt", "quenching", *WEIGHTED
+        )
         x, group = pt / tag_pt, np.minimum(quenching * CLASSES // 100, CLASSES - 1)
         classes = [(group == index) & ~np.isnan(x) for index in range(CLASSES)]
-        means[name] = [mean(x[r], weight[r]) if r.sum() >= MIN_JETS else None for r in classes]
+        means[name] = [
+            mean(x[r], weight[r], event[r]) if r.sum() >= MIN_JETS else None for r in classes
+        ]
     # A good model leaves few vacuum jets in the most quenched classes.
     filled = [k for k in range(CLASSES) if means["medium"][k] and means["vacuum"][k]]
     if len(filled) < 2:
@@ -130,46 +135,43 @@ def _selection_bias(scores: ak.Array, tag: TagName) -> Finding:
 
 
 def _same_background(scores: ak.Array) -> Finding:
-    rho, label, weight = _columns(_learning_set(scores), "rho", "label", "weight")
-    value, error = found = auc(rho, label.astype(int), weight)
-    leaks = abs(value - 0.5) > RHO_AUC_MARGIN + SIGMAS * error
-    meaning = (
-        "The classes differ in their background, which a model can read as the label."
-        if leaks
-        else "It should be 0.5."
-    )
+    rho, label, weight, event = _columns(_learning_set(scores), "rho", "label", *WEIGHTED)
+    value, error = found = auc(rho, label.astype(int), weight, event)
+    verdict = _near_zero((value - 0.5, error), RHO_AUC_MARGIN, AUC_PRECISION)
+    meaning = "It should be 0.5."
+    if verdict == "failed":
+        meaning = "The classes differ in their background, which a model can read as the label."
     text = f"The event's rho alone gives an AUC of {_show(found)}. {meaning}"
-    return Finding(
-        "Both classes have one background", "failed" if leaks else "held", text, {"auc": found}
-    )
+    return Finding("Both classes have one background", verdict, text, {"auc": found})
 
 
 def _no_rho_trend(scores: ak.Array) -> Finding:
     found = {}
     for name, label in (("medium", MEDIUM), ("vacuum", VACUUM)):
-        found[name] = correlation(*_columns(_class_of(scores, label), "score", "rho", "weight"))
-    value, error = found["vacuum"]
-    trend = abs(value) > RHO_CORRELATION_MARGIN + SIGMAS * error
+        found[name] = correlation(*_columns(_class_of(scores, label), "score", "rho", *WEIGHTED))
+    verdict = _near_zero(found["vacuum"], RHO_CORRELATION_MARGIN, CORRELATION_PRECISION)
     text = (
         f"The score's correlation with rho is {_show(found['vacuum'])} in vacuum and "
         f"{_show(found['medium'])} in medium."
     )
-    return Finding("No trend with rho", "failed" if trend else "held", text, found)
+    return Finding("No trend with rho", verdict, text, found)
 
 
 def _other_samples(scores: ak.Array) -> Iterator[Finding]:
     def quenched_share(jets: ak.Array) -> Measured | None:
-        quenching, weight = _columns(jets, "quenching", "weight")
-        return mean(quenching < 40, weight) if len(jets) else None
+        score, weight, event = _columns(jets, "score", *WEIGHTED)
+        return mean(score > threshold, weight, event) if len(jets) else None
 
+    score, weight = _columns(_class_of(scores, MEDIUM, "classification"), "score", "weight")
+    threshold = np.quantile(score, 0.6, weights=weight.clip(0), method="inverted_cdf")
     vacuum = quenched_share(_class_of(scores, VACUUM, "classification"))
     unlabelled = scores[ak.is_none(scores.label) & scores.classification]
     for sample in sorted(set(unlabelled["sample"].tolist())):
         share = quenched_share(unlabelled[unlabelled["sample"] == sample])
         if share and vacuum:
             text = (
-                f"A share of {_show(share)} of its jets falls in Q0-40, against {_show(vacuum)} "
-                "of vacuum jets and 0.4 of medium jets."
+                f"A share of {_show(share)} of its jets scores as high as the top 40% of medium "
+                f"jets do, against {_show(vacuum)} of vacuum jets."
             )
             yield Finding(
                 f"Sample '{sample}'", "measured", text, {"share": share, "vacuum": vacuum}
@@ -182,7 +184,7 @@ def null_test(metrics: Mapping[str, Any]) -> Finding:
         f"Trained on vacuum jets labelled by lot, the model reaches an AUC of {_show(found)}. It "
         "should be 0.5."
     )
-    verdict: Verdict = "held" if abs(value - 0.5) <= SIGMAS * error else "failed"
+    verdict = _near_zero((value - 0.5, error), 0, AUC_PRECISION)
     return Finding("Vacuum against vacuum", verdict, text, {"auc": found})
 
 
@@ -201,15 +203,15 @@ def other_background(scores: ak.Array, others: ak.Array) -> Finding:
         return Finding(check, "undecided", "Too few jets are found in both.")
     value, error = agreement = correlation(first, second, weight)
     shift = mean(second - first, weight)
-    stable = value + SIGMAS * error > STABLE_CORRELATION and abs(shift[0]) <= SIGMAS * shift[1]
+    verdict = _both(
+        _positive((value - STABLE_CORRELATION, error)), _near_zero(shift, 0, SCORE_PRECISION)
+    )
     text = (
         "The same jets' scores in other background events have a correlation of "
         f"{_show(agreement)} with these (stable means above {STABLE_CORRELATION}), and move by "
         f"{_show(shift)} on average."
     )
-    return Finding(
-        check, "held" if stable else "failed", text, {"correlation": agreement, "shift": shift}
-    )
+    return Finding(check, verdict, text, {"correlation": agreement, "shift": shift})
 
 
 def compared(kind: str, metrics: Mapping[str, Any], others: Mapping[str, Any]) -> Finding:
@@ -226,7 +228,7 @@ def compared(kind: str, metrics: Mapping[str, Any], others: Mapping[str, Any]) -
     change, error = _minus(found, nominal)
     verdict: Verdict = "measured"
     if kind == "no_thermal":
-        verdict = "failed" if abs(change) > max(SMALL_AUC_CHANGE, SIGMAS * error) else "held"
+        verdict = _near_zero((change, error), SMALL_AUC_CHANGE, AUC_PRECISION)
     return Finding(
         check,
         verdict,
@@ -235,11 +237,15 @@ def compared(kind: str, metrics: Mapping[str, Any], others: Mapping[str, Any]) -
     )
 
 
-def correlation(first: Array, second: Array, weight: Array) -> Measured:
-    a, b = (values - np.average(values, weights=weight) for values in (first, second))
-    spread = math.sqrt(abs((weight @ a**2) * (weight @ b**2)))
-    value = float(weight @ (a * b) / spread) if spread else 0.0
-    return value, (1 - value**2) / math.sqrt(effective_count(weight))
+def _near_zero(measured: Measured, margin: float, precision: float) -> Verdict:
+    """Judge a value that should be zero, give or take `margin`.
+
+    Any value agrees with zero if its error is large, so to hold, that must be within `precision`.
+    """
+    size, spread = abs(measured[0]), SIGMAS * measured[1]
+    if size > margin + spread:
+        return "failed"
+    return "held" if size <= max(margin, spread) and spread <= precision else "undecided"
 
 
 def _positive(measured: Measured) -> Verdict:
@@ -247,6 +253,10 @@ def _positive(measured: Measured) -> Verdict:
     return (
         "held" if value > SIGMAS * error else "failed" if value < -SIGMAS * error else "undecided"
     )
+
+
+def _both(*verdicts: Verdict) -> Verdict:
+    return "failed" if "failed" in verdicts else "undecided" if "undecided" in verdicts else "held"
 
 
 def _minus(first: Measured, second: Measured) -> Measured:

@@ -1,26 +1,41 @@
 """Weighted measures of a classifier, with their statistical errors."""
 
+import math
 from typing import Any
 
+import awkward as ak
 import numpy as np
 
-from ..core.arrays import Array
+from ..core.arrays import Array, numbers
 from ..core.schema import MEDIUM, VACUUM
-from ..core.weights import effective_count, pt_matched
+from ..core.weights import Measured, balanced, effective_count, error_from, mean, pt_matched
 
 ROC_POINTS = np.linspace(0, 1, 101)
 
 
-def auc(score: Array, label: Array, weight: Array) -> tuple[float, float]:
-    """Return the area under the ROC curve, and its error."""
+def auc(score: Array, label: Array, weight: Array, event: Array | None = None) -> Measured:
+    """Return the area under the ROC curve, and its error. `event` tells which jets share one."""
     value, influence = _auc_and_influence(score, label, weight)
-    return value, float(np.linalg.norm(influence))
+    return value, error_from(influence, event)
 
 
-def auc_difference(score: Array, other: Array, label: Array, weight: Array) -> tuple[float, float]:
+def auc_difference(
+    score: Array, other: Array, label: Array, weight: Array, event: Array | None = None
+) -> Measured:
     """Compare two scores of the same jets. Their errors largely cancel in the difference."""
     (a, of_a), (b, of_b) = (_auc_and_influence(s, label, weight) for s in (score, other))
-    return a - b, float(np.linalg.norm(of_a - of_b))
+    return a - b, error_from(of_a - of_b, event)
+
+
+def correlation(first: Array, second: Array, weight: Array, event: Array | None = None) -> Measured:
+    share = weight / weight.sum()
+    a, b = (values - share @ values for values in (first, second))
+    widths = np.sqrt(np.abs([share @ a**2, share @ b**2]))
+    if not widths.all():
+        return 0.0, 1 / math.sqrt(effective_count(weight))
+    a, b = a / widths[0], b / widths[1]
+    value = float(share @ (a * b))
+    return value, error_from(share * (a * b - value * (a**2 + b**2) / 2), event)
 
 
 def _auc_and_influence(score: Array, label: Array, weight: Array) -> tuple[float, Array]:
@@ -42,37 +57,48 @@ def roc(score: Array, label: Array, weight: Array, medium_efficiency: Array) -> 
     return np.interp(medium_efficiency, passed[:, MEDIUM], passed[:, VACUUM])
 
 
-def rejection_at_50(score: Array, label: Array, weight: Array) -> tuple[float | None, float | None]:
+def rejection_at_50(
+    score: Array, label: Array, weight: Array, event: Array | None = None
+) -> tuple[float | None, float | None]:
     """Return 1 / vacuum efficiency at 50% medium efficiency, and its error with that of the cut.
 
     Both are None if no vacuum jet passes.
     """
-    vacuum, medium = (effective_count(weight[label == which]) for which in (VACUUM, MEDIUM))
     low, passed, high = roc(score, label, weight, np.array([0.45, 0.5, 0.55]))
     if not 0 < passed <= 1:
         return None, None
-    variance = passed * (1 - passed) / vacuum + ((high - low) / 0.1) ** 2 * 0.25 / medium
-    return float(1 / passed), float(np.sqrt(variance) / passed**2)
+    is_medium = label == MEDIUM
+    cut = np.quantile(
+        score[is_medium], 0.5, weights=weight[is_medium].clip(0), method="inverted_cdf"
+    )
+    vacuum, medium = (
+        mean(score[own] >= cut, weight[own], None if event is None else event[own])[1]
+        for own in (~is_medium, is_medium)
+    )
+    slope = (high - low) / 0.1
+    return float(1 / passed), float(math.hypot(vacuum, slope * medium) / passed**2)
 
 
-def mean(values: Array, weight: Array) -> tuple[float, float]:
-    average = float(np.average(values, weights=weight))
-    return average, float(np.linalg.norm(weight * (values - average)) / abs(weight.sum()))
-
-
-def summary(score: Array, label: Array, weight: Array, pt: Array, fold: Array) -> dict[str, Any]:
+def summary(jets: ak.Array) -> dict[str, Any]:
+    """Measure the jets of the learning set, from their rows in `scores/`."""
+    names = ("score", "weight", "pt", "event_id")
+    score, weight, pt, event = (numbers(jets[name]) for name in names)
+    label = numbers(jets.label).astype(int)
     measures = {
-        "auc": auc(score, label, weight),
-        "auc_pt_matched": auc(score, label, pt_matched(label, weight, pt)),
-        "rejection_at_50": rejection_at_50(score, label, weight),
-        "auc_pt_only": auc(-pt, label, weight),
-        "rejection_at_50_pt_only": rejection_at_50(-pt, label, weight),
-        "auc_gain_over_pt": auc_difference(score, -pt, label, weight),
+        "auc": auc(score, label, weight, event),
+        "auc_pt_matched": auc(score, label, pt_matched(label, weight, pt), event),
+        "rejection_at_50": rejection_at_50(score, label, weight, event),
+        "auc_pt_only": auc(-pt, label, weight, event),
+        "rejection_at_50_pt_only": rejection_at_50(-pt, label, weight, event),
+        "auc_gain_over_pt": auc_difference(score, -pt, label, weight, event),
     }
-    # The search trains and validates on the other folds.
-    if len(np.unique(label[fold == 0])) == 2:
-        measures["auc_fold_0"] = auc(score[fold == 0], label[fold == 0], weight[fold == 0])
-    found: dict[str, Any] = {"jets": len(score)}
+    unseen = numbers(jets.fold) == 0  # The search trains and validates on the other folds.
+    if len(np.unique(label[unseen])) == 2:
+        measures["auc_fold_0"] = auc(score[unseen], label[unseen], weight[unseen], event[unseen])
+    found: dict[str, Any] = {
+        "jets": len(score),
+        "effective_jets": effective_count(balanced(label, weight)),
+    }
     for name, (value, error) in measures.items():
         found |= {name: value, f"{name}_error": error}
     curves = {"roc": score, "roc_pt_only": -pt}

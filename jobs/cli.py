@@ -264,13 +264,21 @@ def _summarise(outcome: "Outcome") -> None:
         print("Nothing to do: all is up to date.")
     for level in outcome.cutflow or outcome.metrics:
         if samples := outcome.cutflow.get(level):
-            counts = (f"{steps['learning']['count']:,} {name}" for name, steps in samples.items())
+            counts = (
+                _jet_count(name, steps["learning"]["count"], outcome.effective_jets[level][name])
+                for name, steps in samples.items()
+            )
             print(f"{level}: {', '.join(counts)} jets in the learning set")
         for model, metrics in outcome.metrics.get(level, {}).items():
             print(f"{level}: {model} AUC {metrics['auc']:.3f} ± {metrics['auc_error']:.3f}")
     for cause in outcome.skipped.values():
         print(f"Left out: {cause}")
     print(f"Report: {outcome.report}" if outcome.report else f"Output: {outcome.output}")
+
+
+def _jet_count(sample: str, count: int, effective: float) -> str:
+    worth = f" (with their weights, worth {effective:,.0f})" if effective < 0.9 * count else ""
+    return f"{count:,} {sample}{worth}"
 
 
 def main() -> None:

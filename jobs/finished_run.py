@@ -1,5 +1,6 @@
 """The output folder of a finished run, as `predict` reads it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -18,6 +19,17 @@ from .stages.calibrate import CORRECTION
 from .stages.networks import Networks
 from .stages.simulate import Library
 
+# None of these changes what a jet looks like to a network, or what its score means.
+FREE_SETTINGS = (
+    "chunk_size",
+    "seed",
+    "selection.learning",
+    "detector.executable",
+    "detector.collections",
+    "custom_models",
+    "training.device",
+)
+
 
 @dataclass(frozen=True)
 class FinishedRun:
@@ -34,8 +46,19 @@ class FinishedRun:
             raise InputError(
                 f"{folder}: its last run stopped at {provenance['until']}; finish it first"
             )
-        given = overridden(provenance["settings"], overrides)
-        return cls(folder, provenance, Settings.checked(given, str(folder / PROVENANCE)))
+        where = str(folder / PROVENANCE)
+        trained = Settings.checked(provenance["settings"], where)
+        settings = Settings.checked(overridden(provenance["settings"], overrides), "--set")
+        for key in _differences(trained.model_dump(), settings.model_dump()):
+            if not f"{key}.".startswith(tuple(f"{free}." for free in FREE_SETTINGS)):
+                raise InputError(
+                    f"--set {key}: the networks and class boundaries of {folder} were made with "
+                    "another value, so their scores would mean nothing. Do a run with it instead. "
+                    f"`predict` can change {', '.join(FREE_SETTINGS)}"
+                )
+        # New events are held to the range of eta that the networks have seen.
+        subtraction = settings.subtraction.changed(max_eta=provenance["max_eta"])
+        return cls(folder, provenance, settings.changed(subtraction=subtraction))
 
     @property
     def base(self) -> Path:
@@ -51,7 +74,10 @@ class FinishedRun:
         # They can be large, and no result that rests on them here is kept, so they are not hashed.
         files = {path.name: File(path, path.name) for path in paths}
         self._file("background/library.json")
-        return Library(files, [level for level in LEVELS if f"{level}.counts" in files])
+        return Library(
+            files,
+            {level: self.provenance["max_eta"] for level in LEVELS if f"{level}.counts" in files},
+        )
 
     def model(self, name: str, level: Level) -> tuple[Networks, File]:
         """Return a model's networks, and its `model.json`."""
@@ -77,3 +103,11 @@ class FinishedRun:
         if not (path := self.folder / name).is_file():
             raise InputError(f"{path}: no such file")
         return File(path, file_digest(path))
+
+
+def _differences(first: Any, second: Any, path: str = "") -> Iterator[str]:
+    if isinstance(first, dict) and isinstance(second, dict):
+        for key in first | second:
+            yield from _differences(first.get(key), second.get(key), f"{path}.{key}".lstrip("."))
+    elif first != second:
+        yield path

@@ -58,6 +58,7 @@ class Outcome:
 
     output: Path
     cutflow: dict[str, Any] = field(default_factory=dict, repr=False)  # By level, sample and step.
+    effective_jets: dict[str, Any] = field(default_factory=dict, repr=False)  # By level and sample.
     metrics: dict[str, Any] = field(default_factory=dict, repr=False)  # By level and model.
     skipped: dict[str, str] = field(default_factory=dict)
     report: Path | None = None
@@ -107,6 +108,7 @@ def run(
     return Outcome(
         output=output,
         cutflow={level: sequences.cutflow for level, sequences in selected.items()},
+        effective_jets={level: jets.effective_jets for level, jets in selected.items()},
         metrics=known.get(train, {}),
         skipped=runner.skipped,
         report=output / REPORT if report in known else None,

@@ -4,17 +4,19 @@ import os
 import shutil
 import tempfile
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..core.config_file import Overrides, expand
+from ..core.config_file import Overrides, expand, overridden
 from ..core.errors import InputError
 from ..core.files import atomic, with_folder
 from ..core.physics import Embedding, Level
+from ..core.reading import ReadingOptions
 from ..core.settings import Sample
 from ..core.tables import read_metadata
 from .engine.executors import Cluster
@@ -66,9 +68,12 @@ def predict(
     """
     entries = [files] if isinstance(files, str | os.PathLike) else files
     paths = expand([os.fspath(entry) for entry in entries], Path.cwd())
-    sample = Sample(files=paths, weight=weight, jets="all", embedding="none")
+    # A sample's own settings for reading, such as `statuses`, apply to the new events.
+    changes = overridden({"weight": weight}, overrides)
+    own = {key: changes.pop(key) for key in ReadingOptions.model_fields if key in changes}
+    sample = Sample.checked(own | {"files": paths, "jets": "all", "embedding": "none"}, "--set")
     target = _checked_target(Path(output).absolute()) if output else None
-    finished = FinishedRun.open(Path(run).absolute(), overrides)
+    finished = FinishedRun.open(Path(run).absolute(), dict(_flattened(changes)))
     model, levels = model or finished.settings.models[0], finished.provenance["levels"]
     for what, asked, there in (
         ("model", model, finished.settings.models),
@@ -95,6 +100,13 @@ def predict(
             with atomic(target) as temporary:
                 shutil.move(scores, temporary)
     return table
+
+
+def _flattened(changes: dict[str, Any], path: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in changes.items():
+        yield from (
+            _flattened(value, f"{path}{key}.") if isinstance(value, dict) else [(path + key, value)]
+        )
 
 
 def _checked_target(path: Path) -> Path:
@@ -125,6 +137,13 @@ def _analysis_of(
     analysis.give(stored_card, (run.provenance["delphes"] or {}).get("card"))
     analysis.give(correction, run.correction)
     detector = analysis.result(choose_detector)
+    stored = run.provenance["delphes"]
+    if detector.delphes and stored and detector.delphes.digest != stored["digest"]:
+        runner.note(f"{detector.delphes.executable} is another build of Delphes than the run's")
+    elif detector.delphes and not stored:
+        runner.note(
+            "the run's files came from another Delphes, whose card may differ from this one"
+        )
     analysis.give(choose_detector, replace(detector, levels=detector.levels[-1:]))
     analysis.give(reconstruct, reconstruct(analysis, match=False))
     return analysis

@@ -10,9 +10,10 @@ from typing import Any
 
 from ..core.files import digest, read_json, write_json
 from .engine.task import Output, Task
+from .stages.acceptance import covered_eta
 from .stages.analysis import Analysis
 from .stages.calibrate import CORRECTION, calibrate
-from .stages.inputs import checked_inputs
+from .stages.input_checks import checked_inputs
 from .stages.simulate import choose_detector, thermal_leftover
 
 PROVENANCE = "provenance.json"
@@ -44,6 +45,7 @@ def write_provenance(analysis: Analysis, finished: Sequence[str]) -> None:
         "settings": analysis.settings.model_dump(mode="json"),
         "base": str(analysis.base),
         "levels": detector.levels,
+        "max_eta": max(analysis.known.get(covered_eta, {}).values(), default=None),
         "calibrated": bool(analysis.known.get(calibrate)),
         "inputs": [
             {
@@ -70,6 +72,7 @@ def write_provenance(analysis: Analysis, finished: Sequence[str]) -> None:
 def read_provenance(run: Path) -> dict[str, Any]:
     provenance = read_json(run / PROVENANCE, "provenance")
     if "calibrated" not in provenance:
+        provenance["max_eta"] = provenance["settings"]["subtraction"]["max_eta"]
         # Version 1 could leave the correction of earlier settings in the folder.
         provenance["calibrated"] = (
             provenance["settings"]["calibration"]["reference"] != "none"

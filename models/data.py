@@ -46,7 +46,10 @@ class JetDataset:
             names = number_columns(file)
             jets = read_table(file, "sequences", names + [name for name in inputs if name != "jet"])
             jets = jets[jets[where]] if where else jets
-            tables.append(ak.to_packed(jets[names]))
+            columns = ak.to_packed(jets[names])
+            if "untagged" not in names:  # Version 1 knew the photon alone.
+                columns = with_columns(columns, {"untagged": ak.is_none(columns.photon_pt)})
+            tables.append(columns)
             for name in inputs:
                 parts[name].append(_features(jets, name))
         joined = {}

@@ -27,4 +27,6 @@ class QuantileMap:
         return cls(values[kept].tolist(), higher[kept].tolist())
 
     def __call__(self, score: Array) -> Array:
+        if not self.scores:
+            return np.full(len(score), np.nan)
         return np.array([100, *self.higher])[np.searchsorted(self.scores, score, side="right")]

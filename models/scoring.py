@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+import awkward as ak
 import numpy as np
 from torch import nn
 
-from ..core.arrays import Array
+from ..core.arrays import Array, nullable
 from ..core.errors import InputError
 from ..core.schema import MEDIUM
 from .data import JetDataset
@@ -25,13 +26,22 @@ def out_of_sample_scores(by_fold: Sequence[nn.Module], jets: JetDataset) -> Arra
     return found
 
 
+def has_level(jets: JetDataset) -> Array:
+    """The quenching level ranks a jet among those of the classification set, and means nothing for
+    others. Jets with no tag are in that set only for want of a cut to fail."""
+    return jets["classification"] & ~jets["untagged"]
+
+
 def quantile_maps(jets: JetDataset, score: Array, folds: int) -> list[QuantileMap]:
     """Set each fold's class boundaries, from its medium jets in the classification set."""
     order = jets.canonical_order()
-    medium = order[(jets["classification"] & (jets["label"] == MEDIUM))[order]]
+    medium = order[(has_level(jets) & (jets["label"] == MEDIUM))[order]]
     maps = []
     for fold in range(folds):
         rows = medium[jets["fold"][medium] == fold]
+        if not len(medium):  # No medium jet has a tag, so no jet gets a level.
+            maps.append(QuantileMap([], []))
+            continue
         if not jets["weight"][rows].sum() > 0:
             raise InputError(
                 f"Too few jets: fold {fold} has no medium jet in the classification set"
@@ -40,11 +50,11 @@ def quantile_maps(jets: JetDataset, score: Array, folds: int) -> list[QuantileMa
     return maps
 
 
-def quenching_levels(maps: Sequence[QuantileMap], score: Array, fold: Array) -> Array:
-    levels = np.empty(len(score))
+def quenching_levels(maps: Sequence[QuantileMap], score: Array, jets: JetDataset) -> ak.Array:
+    levels, fold = np.empty(len(score)), jets["fold"]
     for index, to_level in enumerate(maps):
         levels[fold == index] = to_level(score[fold == index])
-    return levels
+    return nullable(np.where(has_level(jets), levels, np.nan))
 
 
 def training_range(jets: JetDataset) -> dict[str, tuple[float, float]]:
@@ -55,7 +65,7 @@ def training_range(jets: JetDataset) -> dict[str, tuple[float, float]]:
 
 def predictions(
     by_fold: Sequence[nn.Module], model: ModelMetadata, jets: JetDataset
-) -> tuple[dict[str, Array], dict[str, int]]:
+) -> tuple[dict[str, Array | ak.Array], dict[str, int]]:
     """Return the new columns, and how many jets lie outside the training range of each variable."""
     found = [scores(network, jets) for network in by_fold]
     levels = [to_level(score) for to_level, score in zip(model.quenching, found, strict=True)]
@@ -65,7 +75,8 @@ def predictions(
     }
     columns = {
         "score": np.mean(found, axis=0),
-        "quenching": np.mean(levels, axis=0),
+        "quenching": nullable(np.where(has_level(jets), np.mean(levels, axis=0), np.nan)),
+        "classification": has_level(jets),
         "in_range": ~np.any(list(outside.values()), axis=0),
     }
     return columns, {name: int(rows.sum()) for name, rows in outside.items()}

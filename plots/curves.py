@@ -1,7 +1,7 @@
 """From histograms to curves with errors, and drawing those."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Self
 
 import hist
@@ -17,15 +17,19 @@ MAX_RATIO = 4.0
 
 @dataclass(frozen=True)
 class Group:
-    """Some samples' jets, in some quenching classes."""
+    """Some samples' jets, in some quenching classes or, by default, in any or none."""
 
     samples: Sequence[str]
-    classes: slice = field(default_factory=lambda: slice(None))
+    classes: slice | None = None
 
     def total(self, histogram: hist.Hist, part: str = "value") -> Array:
         """Sum over the group. The result is indexed by variation, and then by bin."""
         rows = [index for index, sample in enumerate(histogram.axes[0]) if sample in self.samples]
-        return np.asarray(histogram.view()[part])[rows][:, :, self.classes].sum(axis=(0, 2))
+        cells = np.asarray(histogram.view(flow=True)[part])[rows]
+        if self.classes:
+            cells = cells[:, :, 1:-1][:, :, self.classes]
+        total = cells.sum(axis=(0, 2))
+        return total[(slice(None), *[slice(1, -1)] * (total.ndim - 1))]
 
 
 @dataclass(frozen=True)

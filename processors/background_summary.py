@@ -7,12 +7,13 @@ import awkward as ak
 import hist
 import numpy as np
 
-from ..core.arrays import numbers
+from ..core.arrays import Array, numbers
+from ..core.weights import mean
 
 BATCH_EVENTS = 1000
 
 
-def summarise(events: ak.Array, max_eta: float) -> tuple[hist.Hist, dict[str, Any]]:
+def summarise(events: ak.Array, weight: Array, max_eta: float) -> tuple[hist.Hist, dict[str, Any]]:
     """Return rho against multiplicity, and means with their errors. Here rho is pT over area."""
     sums = []
     for start in range(0, len(events), BATCH_EVENTS):
@@ -30,5 +31,6 @@ def summarise(events: ak.Array, max_eta: float) -> tuple[hist.Hist, dict[str, An
         hist.axis.Regular(40, 0.95 * values[name].min(), 1.05 * values[name].max() + 1, name=name)
         for name in ("multiplicity", "rho")
     ]
-    means = {n: [float(v.mean()), float(v.std() / math.sqrt(len(v)))] for n, v in values.items()}
-    return hist.Hist(*axes).fill(count, values["rho"]), {"events": len(count), **means}
+    means = {name: mean(of_events, weight) for name, of_events in values.items()}
+    histogram = hist.Hist(*axes).fill(count, values["rho"], weight=weight / weight.mean())
+    return histogram, {"events": len(count), **means}

@@ -1,6 +1,7 @@
 """The jet energy scale: deriving the correction, and applying it."""
 
 import math
+from typing import NamedTuple
 
 import awkward as ak
 import correctionlib
@@ -11,25 +12,41 @@ from ..core.arrays import Array, numbers, with_columns
 from ..core.schema import VERSIONS, check_version
 
 NAME = "jet_energy_scale"
-MIN_REFERENCE_PT, MAX_ETA = 35.0, 2.4
 JETS_PER_TERM = 25
 # A knot stays near zero until its jets outweigh this many. It tames thinly filled regions.
 PRIOR_JETS = 100
 
-_LOG_PT = "log(min(max(x,25),500)/150)"  # In a formula, x is pT, y is eta and z is phi.
-_SMOOTH = ["1", _LOG_PT, f"pow({_LOG_PT},2)", f"pow({_LOG_PT},3)", f"{_LOG_PT}*min(y*y,6)"]
-_KNOTS = [f"max(0,1-abs(min(max(y,-2.4),2.4)-({0.3 * k:.1f}))/0.3)" for k in range(-8, 9)] + [
-    f"max(0,1-acos(cos(z-({k * math.pi / 6:.6f})))/{math.pi / 6:.6f})" for k in range(-6, 6)
-]
 BATCH_JETS = 100_000
 
 
-def usable(jets: ak.Array) -> Array:
+class JetRange(NamedTuple):
+    """Says which jets the analysis is about."""
+
+    stored_pt: float = 20.0  # Jets are stored from this raw pT.
+    min_pt: float = 40.0  # The lowest cut on them.
+    max_eta: float = 2.0
+
+
+def usable(jets: ak.Array, wanted: JetRange) -> Array:
     """Find the matched jets that are so far above the threshold that it does not bias them."""
-    return (numbers(jets.reference_pt) > MIN_REFERENCE_PT) & (np.abs(numbers(jets.eta)) < MAX_ETA)
+    is_central = np.abs(numbers(jets.eta)) < 1.2 * wanted.max_eta
+    return (numbers(jets.reference_pt) > 1.75 * wanted.stored_pt) & is_central
 
 
-def derive_correction(jets: ak.Array) -> str | None:
+def _terms(wanted: JetRange) -> tuple[list[str], list[str]]:
+    """Return the smooth terms and the knots. In a formula, x is pT, y is eta and z is phi."""
+    low, high = 1.25 * wanted.stored_pt, max(500, 5 * wanted.min_pt)
+    log_pt = f"log(min(max(x,{low:g}),{high:g})/{6 * low:g})"
+    smooth = ["1", log_pt, f"pow({log_pt},2)", f"pow({log_pt},3)", f"{log_pt}*min(y*y,6)"]
+    steps = math.ceil(1.2 * wanted.max_eta / 0.3 - 1e-6)
+    eta = f"min(max(y,-{0.3 * steps:.1f}),{0.3 * steps:.1f})"
+    knots = [f"max(0,1-abs({eta}-({0.3 * k:.1f}))/0.3)" for k in range(-steps, steps + 1)]
+    sector = math.pi / 6
+    knots += [f"max(0,1-acos(cos(z-({k * sector:.6f})))/{sector:.6f})" for k in range(-6, 6)]
+    return smooth, knots
+
+
+def derive_correction(jets: ak.Array, wanted: JetRange) -> str | None:
     """Derive a factor on raw pT, as correctionlib JSON, or None if there are too few jets.
 
     The jets have pt, eta, phi, reference_pt and weight.
@@ -39,8 +56,8 @@ def derive_correction(jets: ak.Array) -> str | None:
     in the reference and inverts it, in one linear step; a fit in raw pT would be biased by the
     falling spectrum.
     """
-    count = len(jets)
-    terms = _SMOOTH[: count // JETS_PER_TERM] + (_KNOTS if count > 2 * PRIOR_JETS else [])
+    count, (smooth, knots) = len(jets), _terms(wanted)
+    terms = smooth[: count // JETS_PER_TERM] + (knots if count > 2 * PRIOR_JETS else [])
     if not terms:
         return None
     corrections = [_correction_set(term) for term in terms]
@@ -54,7 +71,7 @@ def derive_correction(jets: ak.Array) -> str | None:
         reference *= numbers(part.weight) / mean_weight
         matrix += reference @ (raw * numbers(part.pt / part.reference_pt)).T
         target += reference.sum(axis=1)
-    prior = np.diag([PRIOR_JETS * (term in _KNOTS) for term in terms])
+    prior = np.diag([PRIOR_JETS * (term in knots) for term in terms])
     sizes = np.linalg.lstsq(matrix + prior, target)[0]
     total = "+".join(f"({size:.8f})*{term}" for size, term in zip(sizes, terms, strict=True))
     return _correction_set(f"min(max({total},0.3),3)")

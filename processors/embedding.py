@@ -9,7 +9,7 @@ from pathlib import Path
 import awkward as ak
 import numpy as np
 
-from ..core.arrays import Array, flat, jagged, offsets_from
+from ..core.arrays import Array, flat, jagged, numbers, offsets_from
 from ..core.events import visible
 from ..core.files import read_json, with_folder, write_json
 from ..core.identity import uniform
@@ -31,7 +31,9 @@ def write_library(
             for level in levels
             for name in ["counts", *COLUMNS[level]]
         }
+        weights = stack.enter_context((folder / "weight").open("wb"))
         for events in batches:
+            weights.write(numbers(events.weight).astype("f8").tobytes())
             for level in levels:
                 particles = visible(events, level)
                 if level == "gen":
@@ -40,7 +42,7 @@ def write_library(
                 for name, kind in COLUMNS[level].items():
                     files[level, name].write(flat(particles[name]).astype(kind).tobytes())
     columns = {level: COLUMNS[level] for level in levels}
-    write_json(folder / "library.json", "library", {"columns": columns})
+    write_json(folder / "library.json", "library", {"columns": columns, "per_event": ["weight"]})
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,8 @@ class Background:
             uniform(event_id, self.seed, f"background {what} {self.replica}")
             for what in ("choice", "rotation", "flip")
         )
-        chosen = (choice * (len(offsets) - 1)).astype(np.int64)
+        weights = np.cumsum(self.weights)
+        chosen = np.searchsorted(weights, choice * weights[-1], side="right")
         draws = Draws(
             starts=offsets[chosen],
             stops=offsets[chosen + 1],
@@ -74,6 +77,19 @@ class Background:
             phi_shift=TWO_PI * turn * self.rotate,
         )
         return overlay(signal, columns, draws)
+
+    @property
+    def weights(self) -> Array:
+        """An event is drawn in proportion to its weight. A library of version 1 has none."""
+        described = read_json(self._file("library.json"), "library")
+        if "weight" in described.get("per_event", []):
+            return np.fromfile(self._file("weight"), "f8")
+        counts = next(
+            self._file(f"{level}.counts")
+            for level in described["columns"]
+            if self._has(f"{level}.counts")
+        )
+        return np.ones(counts.stat().st_size // 8)
 
     def events(self, level: Level) -> ak.Array:
         """Return the particles of every event in the library. They are read as they are used."""
@@ -86,6 +102,11 @@ class Background:
         kinds = read_json(self._file("library.json"), "library")["columns"][level]
         columns = {name: column(name, kind) for name, kind in kinds.items()}
         return offsets_from(column("counts", "i8")), columns
+
+    def _has(self, name: str) -> bool:
+        return (
+            name in self.folder if isinstance(self.folder, Mapping) else self._file(name).exists()
+        )
 
     def _file(self, name: str) -> Path:
         return self.folder[name] if isinstance(self.folder, Mapping) else Path(self.folder, name)

@@ -51,7 +51,7 @@ def jet_rows(
     settings: Reconstruction,
 ) -> dict[str, ak.Array | Array]:
     """Return the columns of the listed jets. `references` has gen and truth, where they exist."""
-    event, reach = numbers(jets.row), max(settings.jets.surroundings, settings.jets.radius)
+    event, reach = numbers(jets.row), settings.jets.reach
     near = within(particles, event, jets, reach)
     near = with_columns(near, {"phi": mapped(near.phi, wrap), "constituent": near.jet == jets.jet})
 

@@ -4,19 +4,22 @@ They take lists of four-vectors in any of the vector package's coordinates, and 
 collections. Units are GeV and radians.
 """
 
-import warnings
 from typing import Any
 
 import awkward as ak
 import numpy as np
 
-from ..core.arrays import Array, mapped, with_columns
+from ..core.arrays import Array, mapped, offsets_of, with_columns
+from ..core.coverage import SoftProfile
 from ..core.errors import InputError
+from ..core.kinematics import Momenta
 from ..core.physics import Grooming, Subtraction
-from ..core.schema import THERMAL
+from ..core.schema import FINAL, MAX_SIGNAL_RHO, THERMAL
 from ..core.vectors import in_polar_form, particles_by_event
 from .kernels.declustering import decluster
 from .kernels.subtraction import subtract
+
+COVERAGE_PARTICLES = 20_000
 
 
 def subtract_background(particles: ak.Array, **settings: Any) -> tuple[ak.Array, Array]:
@@ -24,13 +27,17 @@ def subtract_background(particles: ak.Array, **settings: Any) -> tuple[ak.Array,
 
     Args:
         particles: A list of four-vectors for each event.
-        settings: Any keys of the setting `subtraction`, such as `max_distance`.
+        settings: Any keys of the setting `subtraction`, such as `max_distance`. Where the
+            background ends before `max_eta`, its own edge is used.
 
     Returns:
         The surviving particles, and each event's rho in GeV per unit area. Survivors are massless,
         at their own rapidity and phi, and keep their order and their other fields.
     """
-    survivors, rho = subtract(_given(particles), Subtraction.checked(settings))
+    particles, checked = _given(particles), Subtraction.checked(settings)
+    survivors, rho = subtract(
+        particles, checked.changed(max_eta=_covered_eta(particles, checked.max_eta))
+    )
     return with_columns(survivors, {"mass": mapped(survivors.pt, np.zeros_like)}), rho
 
 
@@ -85,12 +92,20 @@ def soft_drop(steps: ak.Array, z_cut: float = 0.1, beta: float = 0.0, r0: float 
 
 
 def _given(particles: ak.Array) -> ak.Array:
-    """Any array is taken as it is, though in one from `read_events` status 3 is not a particle."""
+    """Keep the final particles of Delphes's `Particle`, and refuse thermal momenta."""
     particles = particles_by_event(particles)
     if "status" in particles.fields and ak.any(particles.status == THERMAL):
-        warnings.warn(
-            "Entries of status 3 are counted as particles. If they are thermal momenta, call "
-            "subtract_thermal first.",
-            stacklevel=3,
+        raise InputError(
+            "Entries of status 3 are no particles. If they are thermal momenta, call "
+            "subtract_thermal first; otherwise leave them out."
         )
-    return particles
+    return particles[particles.Status == FINAL] if "Status" in particles.fields else particles
+
+
+def _covered_eta(particles: ak.Array, max_eta: float) -> float:
+    """Find where the events' background ends, from as many events as it takes to tell."""
+    first = particles[: np.searchsorted(offsets_of(particles), COVERAGE_PARTICLES) + 1]
+    _, pt, eta, phi, _ = Momenta.of(first)
+    profile = SoftProfile().add(len(first), pt, eta, phi)
+    holds_background = profile.density > MAX_SIGNAL_RHO
+    return min(max_eta, profile.max_eta or max_eta) if holds_background else max_eta

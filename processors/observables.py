@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import awkward as ak
 import numpy as np
@@ -12,11 +13,10 @@ from ..core.kinematics import wrap
 from ..core.schema import CHARGED
 
 
-@dataclass(frozen=True)
-class TrackLimits:
-    radius: float = 0.4  # Of the jet.
-    tracker_eta: float = 2.5  # Where the tracks end.
-    truth_eta: float = 3.0  # Where the truth particles end.
+class TrackLimits(NamedTuple):
+    radius: float  # Of the jet.
+    tracker_eta: Array  # Where the tracks of each jet's event end.
+    truth_eta: Array  # Where its truth particles end.
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def paper_observables(
     yield "imbalance", Entries(np.arange(len(jets)), 1 - x, counted=~np.isnan(x))
 
     def corrected(
-        near: ak.Array, axis: ak.Array, away: ak.Array, max_eta: float
+        near: ak.Array, axis: ak.Array, away: ak.Array, max_eta: Array
     ) -> dict[str, Entries]:
         # The cone's near half would catch the jet's own halo, so its far half counts twice.
         away = away[abs(wrap(away.phi - jets.phi)) > math.pi / 2]
@@ -71,7 +71,7 @@ def paper_observables(
 
     axis = jets[["pt", "eta", "phi"]]
     tracks = jets.particles[jets.particles.kind == CHARGED]
-    yield from _track_entries(tracks, axis, limits.radius, math.inf).items()
+    yield from _track_entries(tracks, axis, limits.radius, np.full(len(jets), np.inf)).items()
     for name, entries in corrected(tracks, axis, jets.away_tracks, limits.tracker_eta).items():
         yield f"{name}_corrected", entries
     truth = records({name: numbers(jets[f"truth_{name}"]) for name in axis.fields})
@@ -81,7 +81,7 @@ def paper_observables(
 
 
 def _track_entries(
-    tracks: ak.Array, axis: ak.Array, radius: float, max_eta: float
+    tracks: ak.Array, axis: ak.Array, radius: float, max_eta: Array
 ) -> dict[str, Entries]:
     """Fill Eqs. 4 and 5. Each track stands in for the part of its ring beyond `max_eta`."""
     tracks = tracks[abs(tracks.eta) < max_eta]
@@ -90,7 +90,7 @@ def _track_entries(
     jet_pt, jet_eta, jet_phi = (numbers(axis[name])[jet] for name in ("pt", "eta", "phi"))
     delta_phi = wrap(phi - jet_phi)
     r = np.hypot(eta - jet_eta, delta_phi)
-    room = (max_eta - np.abs(jet_eta)) / np.maximum(r, 1e-9)
+    room = (max_eta[jet] - np.abs(jet_eta)) / np.maximum(r, 1e-9)
     share_inside = 1 - np.arccos(room.clip(-0.99, 1)) / math.pi
     along_axis = pt * (np.cos(delta_phi) + np.sinh(eta) * np.sinh(jet_eta)) / np.cosh(jet_eta)
     z = along_axis / (jet_pt * np.cosh(jet_eta))

@@ -20,6 +20,7 @@ from ..core.identity import derive, uniform
 from ..core.physics import Level, Reconstruction
 from ..core.schema import CHARGED, MAX_SIGNAL_RHO, PHOTON
 from .embedding import Background
+from .isolation import without_isolated_leptons
 from .jet_rows import jet_rows, listed_jets, matches
 from .kernels.clustering import Clustering, cluster
 from .kernels.subtraction import median_density, subtract
@@ -124,6 +125,7 @@ class JetProcessor(ProcessorABC):
         references: dict[str, Clustering] = {}
         for level, particles in signal.items():
             tags, particles = self.tag.take_out(particles, settings)
+            particles = without_isolated_leptons(particles, settings)
             particles = ak.to_packed(particles[["pt", "eta", "phi", "kind"]])
             if level == "gen":
                 references["truth"] = self._signal_jets(particles)

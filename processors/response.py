@@ -1,7 +1,6 @@
 """Calibrating on half of the events, and measuring the response on the other half."""
 
 import math
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import awkward as ak
@@ -11,14 +10,31 @@ import numpy as np
 from ..core.arrays import Array, numbers, with_columns
 from ..core.histograms import Histograms
 from ..core.identity import uniform
-from .calibration import derive_correction, factor, usable
+from .calibration import JetRange, derive_correction, factor, usable
 
 COLUMNS = ["event_id", "jet", "pt", "eta", "phi", "weight", "gen_pt", "truth_pt"]
-RESPONSE_AXES = {
-    "pt": hist.axis.Variable([40, 60, 80, 100, 130, 160, 190, 220, 260, 320, 400, 600], name="pt"),
-    "eta": hist.axis.Regular(10, -2, 2, name="eta"),
-    "phi": hist.axis.Regular(10, -math.pi, math.pi, name="phi"),
-}
+PT_EDGES = [
+    5,
+    10,
+    15,
+    20,
+    25,
+    30,
+    40,
+    60,
+    80,
+    100,
+    130,
+    160,
+    190,
+    220,
+    260,
+    320,
+    400,
+    600,
+    1000,
+    2500,
+]
 
 
 class Calibrated(NamedTuple):
@@ -27,23 +43,51 @@ class Calibrated(NamedTuple):
     profiles: Histograms  # By "SAMPLE/STEP/AXIS", where SAMPLE is an index or "both".
 
 
-def calibrate(samples: list[ak.Array], reference: str, seed: int) -> Calibrated | None:
+def calibrate(
+    samples: list[ak.Array], reference: str, wanted: JetRange, seed: int
+) -> Calibrated | None:
     """Derive one correction from all the samples' jets. Returns None if they are too few."""
     samples = [_prepared(jets, reference, seed) for jets in samples]
     both = ak.concatenate(samples)
-    if (shared := _derive(both)) is None:
+    if (shared := _derive(both, wanted)) is None:
         return None
-    profiles = dict(_profiles("both", both, shared, shared, reference))
-    for index, jets in enumerate(samples):
-        profiles |= _profiles(str(index), jets, _derive(jets), shared, reference)
-    return Calibrated(shared, int(np.sum(usable(both) & numbers(both.derives))), profiles)
+    profiles = {}
+    axes = response_axes(numbers(both.reference_pt), wanted)
+    for name, jets in [("both", both), *enumerate(samples)]:
+        steps = {
+            "raw": (None, reference),
+            "own": (shared if jets is both else _derive(jets, wanted), reference),
+            "shared": (shared, reference),
+            "truth": (shared, "truth"),
+        }
+        for step, (correction, against) in steps.items():
+            matched, response = _response(jets[~jets.derives], correction, against)
+            for axis in axes:
+                profiles[f"{name}/{step}/{axis.name}"] = response_profile(
+                    matched, response, axis, wanted
+                )
+    return Calibrated(shared, int(np.sum(usable(both, wanted) & numbers(both.derives))), profiles)
 
 
-def response_profile(jets: ak.Array, response: Array, versus: str) -> hist.Hist:
+def response_axes(reference_pt: Array, wanted: JetRange) -> list[hist.axis.AxesMixin]:
+    """The bins of pT start at the lowest cut, and end where the jets do."""
+    highest = max(np.nanquantile(reference_pt, 0.999), 2 * wanted.min_pt)
+    edges = [wanted.min_pt, *(edge for edge in PT_EDGES if edge > 1.15 * wanted.min_pt)]
+    return [
+        hist.axis.Variable(edges[: np.searchsorted(edges, highest) + 1], name="pt"),
+        hist.axis.Regular(10, -wanted.max_eta, wanted.max_eta, name="eta"),
+        hist.axis.Regular(10, -math.pi, math.pi, name="phi"),
+    ]
+
+
+def response_profile(
+    jets: ak.Array, response: Array, axis: hist.axis.AxesMixin, wanted: JetRange
+) -> hist.Hist:
     """Fill the mean and variance of the response, in bins of reference pT, eta or phi."""
-    profile = hist.Hist(RESPONSE_AXES[versus], storage=hist.storage.WeightedMean())
-    x = numbers(jets["reference_pt" if versus == "pt" else versus])
-    rows = numbers((abs(jets.eta) < 2) & (jets.reference_pt > (0 if versus == "pt" else 60)))
+    x = numbers(jets["reference_pt" if axis.name == "pt" else axis.name])
+    min_pt = 0 if axis.name == "pt" else 1.5 * wanted.min_pt
+    rows = numbers((abs(jets.eta) < wanted.max_eta) & (jets.reference_pt > min_pt))
+    profile = hist.Hist(axis, storage=hist.storage.WeightedMean())
     return profile.fill(x[rows], sample=response[rows], weight=numbers(jets.weight)[rows])
 
 
@@ -59,25 +103,13 @@ def _prepared(jets: ak.Array, reference: str, seed: int) -> ak.Array:
     return with_columns(jets, columns)
 
 
-def _derive(jets: ak.Array) -> str | None:
-    return derive_correction(jets[usable(jets) & numbers(jets.derives)])
+def _derive(jets: ak.Array, wanted: JetRange) -> str | None:
+    return derive_correction(jets[usable(jets, wanted) & numbers(jets.derives)], wanted)
 
 
-def _profiles(
-    sample: str, jets: ak.Array, own: str | None, shared: str, reference: str
-) -> Iterator[tuple[str, hist.Hist]]:
-    tested = jets[~jets.derives]
-    steps = {
-        "raw": (None, reference),
-        "own": (own, reference),
-        "shared": (shared, reference),
-        "truth": (shared, "truth"),
-    }
-    for step, (correction, against) in steps.items():
-        reference_pt = numbers(tested[f"{against}_pt"])
-        matched = with_columns(tested, {"reference_pt": reference_pt})[reference_pt > 0]
-        response = numbers(matched.pt / matched.reference_pt)
-        if correction and len(matched):
-            response = response * factor(correction, matched)
-        for versus in RESPONSE_AXES:
-            yield f"{sample}/{step}/{versus}", response_profile(matched, response, versus)
+def _response(jets: ak.Array, correction: str | None, against: str) -> tuple[ak.Array, Array]:
+    """Return the jets that match a jet of the kind `against`, and their pT over its."""
+    reference_pt = numbers(jets[f"{against}_pt"])
+    matched = with_columns(jets, {"reference_pt": reference_pt})[reference_pt > 0]
+    scale = factor(correction, matched) if correction and len(matched) else 1
+    return matched, scale * numbers(matched.pt / matched.reference_pt)

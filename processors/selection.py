@@ -46,13 +46,14 @@ def groomed(jets: ak.Array, grooming: Grooming) -> ak.Array:
     return with_columns(jets, {"sequence": soft_drop(jets.splittings, **dict(grooming))})
 
 
-def jet_cuts(jets: ak.Array, tag: Tag, selection: Selection) -> PackedSelection:
+def jet_cuts(jets: ak.Array, tag: Tag, selection: Selection, all_jets: bool) -> PackedSelection:
     """Name every cut on the jets, and the two sets that they make."""
     # The jets of an event with no tag were stored only if they are wanted, and face no cut on it.
     untagged = ak.is_none(tag.column(jets, "pt")).to_numpy()
     delta_phi = np.abs(wrap(numbers(tag.column(jets, "phi")) - numbers(jets.phi)))
     cuts = PackedSelection()
-    cuts.add("jet", _tag_passes(jets, tag, selection, selection.loosest) | untagged)
+    cuts.add("untagged", untagged)
+    cuts.add("jet", _tag_passes(jets, tag, selection, selection.loosest) | all_jets)
     cuts.add("jet_eta", abs(jets.eta) < selection.jet_max_eta)
     cuts.add("back_to_back", (delta_phi > selection.min_delta_phi) | untagged)
     for name in SETS:
@@ -69,10 +70,10 @@ def select(
     jets: ak.Array, events: ak.Array, tag: Tag, selection: Selection, all_jets: bool
 ) -> tuple[ak.Array, dict[str, Any]]:
     """Return the groomed jets that are in either set, and the count and weight after each cut."""
-    cuts = jet_cuts(jets, tag, selection)
+    cuts = jet_cuts(jets, tag, selection, all_jets)
     event_steps = {
         "events": np.ones(len(events), bool),
-        tag.name: _tag_passes(events, tag, selection, selection.loosest) | all_jets,
+        tag.name: _tag_passes(events, tag, selection, selection.loosest),
         f"classification_{tag.name}s": _tag_passes(
             events, tag, selection, selection.classification
         ),
@@ -84,12 +85,17 @@ def select(
         **{name: cuts.all(name) for name in SETS},
         **{name: cuts.all("learning", name) for name in ("no_splitting", "no_truth_match")},
     }
+    if all_jets:  # These jets need no tag, so the steps on it would say nothing of them.
+        del event_steps[tag.name], jet_steps["back_to_back"]
     cutflow = {
         name: {"count": int(passed.sum()), "weight": float(numbers(rows.weight)[passed].sum())}
         for rows, steps in ((events, event_steps), (jets, jet_steps))
         for name, passed in steps.items()
     }
-    return with_columns(jets, {name: cuts.all(name) for name in SETS})[cuts.any(*SETS)], cutflow
+    kept = cuts.any(*SETS)
+    if all_jets:  # A jet whose tag fails the cuts is in neither set, but is still scored.
+        kept |= cuts.all("jet_eta", "back_to_back") & cuts.any(*(f"{name}_pt" for name in SETS))
+    return with_columns(jets, {name: cuts.all(name) for name in (*SETS, "untagged")})[kept], cutflow
 
 
 def _tag_passes(rows: ak.Array, tag: Tag, selection: Selection, cuts: Cuts) -> Array:

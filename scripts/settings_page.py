@@ -5,7 +5,7 @@ import typing
 from pathlib import Path
 
 from jetquench.core.section import Section, kinds
-from jetquench.core.settings import BINNING, Settings
+from jetquench.core.settings import Settings
 
 PAGE = Path(__file__).parents[1] / "docs/settings.md"
 INTRODUCTION = """\
@@ -13,6 +13,12 @@ INTRODUCTION = """\
 
 Every key of `analysis.yaml`. `--set a.b=value` changes one for a single command. Units are GeV and
 radians. One item may stand for a list. `scripts/settings_page.py` writes this page from the schema.
+"""
+BINNING = """\
+## Default binning
+
+These are for the default settings. The ranges follow the jet radius, the grooming, the surroundings
+and the classification set's pT cut.
 """
 
 
@@ -46,12 +52,10 @@ def tables(section, path=""):
 
 
 def page():
-    bins = [
-        f"| `{name}` | {count} | {low:g} | {high:g} |"
-        for name, (count, low, high) in BINNING.items()
-    ]
-    defaults = ["## Default binning\n", "| NAME | count | low | high |", "|---|--:|--:|--:|", *bins]
-    return "\n".join([INTRODUCTION, *tables(Settings), *defaults, ""])
+    defaults = Settings(samples={"any": {"files": "any"}}).all_bins
+    bins = [f"| `{name}` | {b.count} | {b.low:g} | {b.high:g} |" for name, b in defaults.items()]
+    lines = [BINNING, "| NAME | count | low | high |", "|---|--:|--:|--:|", *bins]
+    return "\n".join([INTRODUCTION, *tables(Settings), *lines, ""])
 
 
 if __name__ == "__main__":

@@ -14,7 +14,14 @@ class Contents(TypedDict):
     levels: list[Level]  # Those that the file itself has.
     has_passed_detector: bool
     shows_recoils: bool
-    weighted: bool
+    has_particles: bool  # Of the generator's or of the detector's.
+    columns: list[str]  # The events' own.
+    is_unweighted: bool  # Every weight is 1.
+    mean_weight: float  # Of their sizes.
+    lightest_weight: float
+    soft_density: float  # The soft pT per event and unit area, in GeV.
     holds_background: bool
+    max_eta: dict[Level, float]  # Where the particles end.
+    covers_all_phi: bool
     fingerprint: str  # A hash of its events, whatever the format and the compression.
     notes: list[str]  # What the user should know of how it was read.

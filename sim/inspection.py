@@ -9,7 +9,8 @@ import numpy as np
 import xxhash
 
 from ..core.arrays import Array, flat
-from ..core.events import LISTS, levels_of
+from ..core.coverage import SoftProfile
+from ..core.events import LISTS, levels_of, own_columns
 from ..core.files import digest
 from ..core.physics import Level
 from ..core.reading import Reading
@@ -18,16 +19,15 @@ from .contents import Contents
 from .readers.base import Reader
 from .readers.formats import reader_for
 
-CENTRAL_ETA, SOFT_PT = 2.5, 2.0
-
 
 class FileSummary:
     """Keeps running totals, and a fingerprint that ignores compression, format and batching."""
 
     def __init__(self) -> None:
-        self.events = self.particles = self.thermal = 0
-        self.sum_pt = 0.0
-        self.soft_pt: dict[Level, float] = {}
+        self.events = self.particles = self.thermal = self.entries = 0
+        self.sum_pt = self.sum_weights = 0.0
+        self.columns: list[str] = []
+        self.profiles: dict[Level, SoftProfile] = {}
         self.lightest, self.heaviest = np.inf, -np.inf
         self.hashes: dict[str, xxhash.xxh3_128] = {}
 
@@ -39,7 +39,8 @@ class FileSummary:
 
     def add(self, events: ak.Array) -> None:
         weight = ak.to_numpy(events.weight)
-        self.events += len(events)
+        self.events, self.columns = self.events + len(events), own_columns(events)
+        self.sum_weights += float(np.abs(weight).sum())
         self.lightest = weight.min(initial=self.lightest)
         self.heaviest = weight.max(initial=self.heaviest)
         for name in set(events.fields) - set(LISTS.values()):
@@ -60,8 +61,10 @@ class FileSummary:
             self.thermal += int((~final).sum())
             self.sum_pt += float(pt[final].sum(dtype=np.float64))
             pt = np.where(final, pt, -pt)
-        soft = (np.abs(pt) < SOFT_PT) & (np.abs(columns["eta"]) < CENTRAL_ETA)
-        self.soft_pt[level] = self.soft_pt.get(level, 0) + float(pt[soft].sum(dtype=np.float64))
+        self.entries += len(pt)
+        self.profiles.setdefault(level, SoftProfile()).add(
+            len(lists), pt, columns["eta"], columns["phi"]
+        )
 
     def _hash(self, name: str, column: Array) -> None:
         if len(column):
@@ -71,21 +74,31 @@ class FileSummary:
     def fingerprint(self) -> str:
         return digest({name: state.hexdigest() for name, state in self.hashes.items()})
 
+    @property
+    def max_eta(self) -> dict[Level, float]:
+        return {level: profile.max_eta for level, profile in self.profiles.items()}
+
     def contents(self, reader: Reader) -> Contents:
         # A card that merges pile-up puts a background into the particle flow alone.
-        soft_pt = max(self.soft_pt.values(), default=0)
-        soft_density = soft_pt / max(self.events, 1) / (4 * np.pi * CENTRAL_ETA)
+        soft_density = max((p.density for p in self.profiles.values()), default=0.0)
         return {
             "format": reader.format,
             "events": self.events,
             "particles": self.particles,
             "thermal": self.thermal,
             "sum_pt": self.sum_pt,
-            "levels": list(self.soft_pt),
+            "levels": list(self.profiles),
             "has_passed_detector": reader.has_passed_detector,
             "shows_recoils": reader.shows_recoils,
-            "weighted": bool(self.heaviest > self.lightest),
+            "has_particles": self.entries > self.thermal,
+            "columns": self.columns,
+            "is_unweighted": bool(self.lightest == self.heaviest == 1),
+            "mean_weight": self.sum_weights / max(self.events, 1),
+            "lightest_weight": float(self.lightest) if self.events else 0.0,
+            "soft_density": soft_density,
             "holds_background": soft_density > MAX_SIGNAL_RHO,
+            "max_eta": self.max_eta,
+            "covers_all_phi": all(profile.covers_all_phi for profile in self.profiles.values()),
             "fingerprint": self.fingerprint,
             "notes": reader.notes,
         }
@@ -118,6 +131,8 @@ def inspect_file(
 def _use(contents: Contents) -> str:
     if not contents["events"]:
         return "nothing: it has no events"
+    if not contents["has_particles"]:
+        return "nothing: its events have no final particles"
     if contents["shows_recoils"] and (contents["has_passed_detector"] or not contents["thermal"]):
         return "only with thermal.subtract: false, since its JEWEL recoils cannot be subtracted"
     role = "a sample"

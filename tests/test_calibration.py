@@ -5,7 +5,9 @@ import uproot
 from helpers import rows, small_analysis
 
 from jetquench.processors import calibration
-from jetquench.processors.response import RESPONSE_AXES, response_profile
+from jetquench.processors.response import response_axes, response_profile
+
+PAPER = calibration.JetRange()
 
 
 def toy(seed, size=60_000):
@@ -21,15 +23,37 @@ def toy(seed, size=60_000):
     return ak.zip({"pt": pt, "eta": eta, "phi": phi, "reference_pt": reference, "weight": 1.0})
 
 
-@pytest.mark.parametrize("versus", RESPONSE_AXES)
+@pytest.mark.parametrize("versus", range(3))
 def test_the_response_closes_on_other_jets(versus):
-    correction, jets = calibration.derive_correction(toy(0)), toy(1)
+    correction, jets = calibration.derive_correction(toy(0), PAPER), toy(1)
     response = calibration.factor(correction, jets) * (jets.pt / jets.reference_pt).to_numpy()
-    np.testing.assert_allclose(response_profile(jets, response, versus).values()[1:], 1, atol=0.01)
+    axis = response_axes(jets.reference_pt.to_numpy(), PAPER)[versus]
+    np.testing.assert_allclose(
+        response_profile(jets, response, axis, PAPER).values()[1:], 1, atol=0.01
+    )
+
+
+def test_soft_jets_in_a_narrow_detector_get_their_own_bins_and_close():
+    def soft(seed):
+        jets = toy(seed)
+        return ak.zip(
+            {
+                **{name: jets[name] / 4 for name in ("pt", "eta", "reference_pt")},
+                "phi": jets.phi,
+                "weight": 1.0,
+            }
+        )
+
+    wanted, jets = calibration.JetRange(stored_pt=5, min_pt=10, max_eta=0.5), soft(1)
+    correction = calibration.derive_correction(soft(0), wanted)
+    response = calibration.factor(correction, jets) * (jets.pt / jets.reference_pt).to_numpy()
+    pt, eta, _ = response_axes(jets.reference_pt.to_numpy(), wanted)
+    assert (pt.edges[0], pt.edges[-1], eta.edges[-1]) == (10, 160, 0.5)
+    np.testing.assert_allclose(response_profile(jets, response, pt, wanted).values(), 1, atol=0.01)
 
 
 def test_too_few_jets_give_no_correction():
-    assert calibration.derive_correction(toy(0, 10)) is None
+    assert calibration.derive_correction(toy(0, 10), PAPER) is None
 
 
 def write_known_response(path, truth_pt):

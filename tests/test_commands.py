@@ -135,6 +135,7 @@ def test_predict_treats_events_as_the_run_did(demo, tmp_path, scheduler):
     )
     assert len(both) > 1300
     assert np.corrcoef(both["score"], both["score_run"])[0, 1] > 0.85
+    both = both.drop_null()
     assert np.corrcoef(both["quenching"], both["quenching_run"])[0, 1] > 0.8
 
 
@@ -148,7 +149,8 @@ def test_predict_scores_every_jet_where_there_is_no_photon(demo, tmp_path, sched
     with pytest.warns(UserWarning, match="training range"):
         found = predict(demo, tmp_path / "dijets.parquet", level="gen", cluster=scheduler)
     assert len(found) > 55
-    assert found["photon_pt"].null_count == len(found)
+    assert found["photon_pt"].null_count == found["quenching"].null_count == len(found)
+    assert not any(found["classification"].to_pylist())
     with pytest.raises(InputError, match="not an earlier prediction"):
         predict(demo, tmp_path / "dijets.parquet", tmp_path / "dijets.parquet")
 

@@ -1,11 +1,18 @@
 """The histograms, on jets small enough to work by hand."""
 
+import json
 import math
+import re
 
 import awkward as ak
+import hist
 import numpy as np
 import pytest
+import uproot
+from helpers import ROOT
 
+from jetquench.core.errors import InputError
+from jetquench.core.histograms import read_histograms, write_histograms
 from jetquench.core.settings import Settings
 from jetquench.plots.curves import Curve, Group
 from jetquench.processors import ObservableProcessor
@@ -48,7 +55,9 @@ def jet(**changes):
 
 
 def filled(jets):
-    return ObservableProcessor(["a"], BINS).process(ak.Array(jets))["m"]
+    return ObservableProcessor({"a": 3.0}, BINS).process(
+        ak.Array([{"event_id": i} | jet for i, jet in enumerate(jets)])
+    )["m"]
 
 
 def curve(jets, name):
@@ -94,7 +103,7 @@ def test_each_jet_twice_at_half_the_weight_gives_the_same_contents():
     jets = [jet(pt=pt, weight=pt / 100, quenching={"m": pt / 3}) for pt in (110.0, 150.0, 240.0)]
     whole, halves = filled(jets), filled([j | {"weight": j["weight"] / 2} for j in jets] * 2)
     for name in whole:
-        if not name.endswith("_cross"):
+        if not name.endswith(("_cross", "_covariance")):
             np.testing.assert_allclose(halves[name].values(), whole[name].values())
 
 
@@ -110,3 +119,57 @@ def test_errors_allow_for_tracks_of_one_jet():
         for rows in rng.integers(200, size=(3000, 200))
     ]
     assert curve(jets, "profile").errors[3] * 0.1 == pytest.approx(np.std(resampled), rel=0.05)
+
+
+def test_errors_allow_for_the_jets_of_one_event_in_any_class():
+    rng = np.random.default_rng(0)
+    alone = [jet(pt=pt, event_id=i) for i, pt in enumerate(rng.uniform(100, 250, 60))]
+    twins = [
+        *alone,
+        *(j | {"quenching": {"m": [10.0, 50.0, None][i % 3]}} for i, j in enumerate(alone)),
+    ]
+    np.testing.assert_allclose(curve(twins, "x").errors, curve(alone, "x").errors)
+
+
+def test_the_manuals_rebinning_gives_the_errors_of_the_wider_bins(tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+    jets = [
+        jet(
+            weight=rng.uniform(0.5, 2),
+            particles=[track(1.0, 0.0, r) for r in rng.uniform(0, 1, count)],
+        )
+        for count in rng.choice([1, 40], 100)
+    ]
+    medium = ObservableProcessor({"medium": 3.0}, BINS).process(
+        ak.Array([j | {"event_id": i, "sample": "medium"} for i, j in enumerate(jets)])
+    )
+    write_histograms(tmp_path / "out/histograms/reco/lstm", medium["m"])
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec(re.search(r"(?s)```python\n(.*?)```", (ROOT / "docs/outputs.md").read_text())[1], names)
+    monkeypatch.setitem(BINS, "profile", BINS["profile"].changed(count=5))
+    direct = curve(jets, "profile")
+    np.testing.assert_allclose(
+        [names["mean"], names["error"]], 0.2 * np.array([direct.values, direct.errors])
+    )
+
+
+def test_root_and_json_keep_the_flow_bins_and_json_is_strict(tmp_path):
+    histograms = filled([jet(pt=500.0, quenching={"m": None}), jet(pt=150.0)])
+    profile = hist.Hist.new.Reg(3, 0, 3).WeightedMean().fill([0.5, 7, 7], sample=[1, 2, 4])
+    write_histograms(tmp_path / "stored", histograms | {"mean": profile})
+    json.loads((tmp_path / "stored.json").read_text(), parse_constant=pytest.fail)
+    assert read_histograms(tmp_path / "stored.json")["x"].sum(flow=True).value == 2
+    with uproot.open(tmp_path / "stored.root") as file:
+        expected = histograms["x"]["a", "nominal", :, :].values(flow=True)
+        assert file["x/a/nominal"].values(flow=True).tolist() == expected.tolist()
+        assert expected[-1, -1] == 1
+        assert file["mean"].values(flow=True).tolist() == [0, 1, 0, 0, 3]
+
+
+def test_the_default_bins_follow_the_jets():
+    given = {"samples": {"a": {"files": "a"}}, "jets": {"radius": 0.6, "surroundings": 0.7}}
+    bins = Settings.checked(given | {"grooming": {"z_cut": 0.02}}).all_bins
+    assert (bins["r_g"].high, bins["profile"].high, bins["z_g"].low) == (0.6, 0.7, 0.02)
+    with pytest.raises(InputError, match="jets.surroundings ends at 0.7"):
+        Settings.checked(given | {"binning": {"profile": {"count": 5, "low": 0, "high": 1}}})

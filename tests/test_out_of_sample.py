@@ -37,6 +37,6 @@ def test_no_jet_is_scored_by_a_network_that_trained_or_validated_on_it(tmp_path,
     np.testing.assert_allclose(scores["score"], 0, atol=1e-6)
     # The memory works: three of the four networks know each jet of the learning set.
     again = predict(out, DATA / "vacuum.parquet", cluster=scheduler).to_pylist()
-    known = [jet["score"] for jet in again if jet["photon_pt"] and jet["photon_pt"] < 300]
+    known = [jet["score"] for jet in again if 200 < (jet["photon_pt"] or 0) < 300]
     assert len(known) > 60
     np.testing.assert_allclose(known, 0.75, atol=1e-6)

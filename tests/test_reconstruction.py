@@ -125,8 +125,8 @@ def test_one_jet_alone_has_the_splittings_that_it_has_among_others():
 
 
 @pytest.mark.parametrize("function", [find_jets, subtract_background])
-def test_thermal_momenta_that_are_left_in_give_a_warning(function):
-    with pytest.warns(UserWarning, match="subtract_thermal first"):
+def test_thermal_momenta_that_are_left_in_are_refused(function):
+    with pytest.raises(InputError, match="subtract_thermal first"):
         function([[{"pt": 30.0, "eta": 0.0, "phi": 0.0, "mass": 0.0, "status": 3}]])
 
 

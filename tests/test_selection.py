@@ -94,7 +94,8 @@ def test_the_isolation_is_the_cones_pt_less_rho_times_its_area(tmp_path, run):
 @pytest.mark.parametrize("rotate", [True, False])
 def test_a_background_event_turns_and_flips_as_a_whole(tmp_path, run, rotate):
     markers = [particle(200, 1.0, 0.3), particle(60, 1.2, 0.4)]
-    soft = [p | {"pt": p["pt"] / 8} for p in even_background(rho=40)] * 8
+    positions = np.random.default_rng(0).uniform(-3.1, 3.1, (2000, 2))
+    soft = [particle(1, eta, phi) for eta, phi in positions]
     write_events(tmp_path / "marked.parquet", [markers + soft])
     photons = [[particle(250 + index / 10, pdg_id=22)] for index in range(400)]
     background = {"files": "marked.parquet", "rotate": rotate}

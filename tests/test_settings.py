@@ -105,14 +105,6 @@ def test_a_second_background_is_refused(tmp_path, run):
         run(config, until="simulate")
 
 
-def test_a_weighted_background_is_noted(tmp_path, run, capsys):
-    config, table = small_analysis(tmp_path), pq.read_table(DATA / "background.parquet")
-    weighted = table.set_column(1, "weight", [[1.0 + row for row in range(len(table))]])
-    pq.write_table(weighted, tmp_path / "data/background.parquet")
-    run(config, until="simulate")
-    assert "drawn evenly" in capsys.readouterr().err
-
-
 def test_one_file_in_both_classes_is_refused_under_any_name(tmp_path, run):
     config = small_analysis(tmp_path)
     pq.write_table(

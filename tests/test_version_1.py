@@ -8,6 +8,7 @@ import json
 import tarfile
 
 import numpy as np
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 from helpers import DATA, cli, digests, rows
@@ -38,7 +39,10 @@ def predicted(stored, run_folder, model, scheduler):
 def test_predict_gives_the_stored_runs_scores(stored, scheduler, model):
     found = predicted(stored, stored / "out", model, scheduler)
     expected = pq.read_table(stored / f"predicted/{model}.parquet")
+    # Events with a softer photon than the cut's now have their tag, and so other jets.
+    found, expected = (jets.filter(pc.field("photon_pt") > 200) for jets in (found, expected))
     assert found["event"] == expected["event"]
+    assert len(found) > 30
     for name in ("pt", "rho", "score"):
         np.testing.assert_allclose(found[name], expected[name], rtol=1e-5)
 

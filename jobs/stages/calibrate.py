@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import TypedDict
 
 from ..engine.task import File, Output, Task
+from .acceptance import jet_max_eta
 from .analysis import Analysis
 from .reconstruct import reconstruct
 
@@ -27,6 +28,9 @@ class Calibration:
 class DeriveCorrection(Task[Derivation | None]):
     jets: dict[str, list[tuple[File, float]]]  # By sample: each file, with its normalisation.
     reference: str
+    stored_pt: float
+    min_pt: float
+    max_eta: float
     seed: int
 
     def run(self, output: Output) -> Derivation | None:
@@ -35,6 +39,7 @@ class DeriveCorrection(Task[Derivation | None]):
         from ...core.arrays import with_columns
         from ...core.histograms import write_histograms
         from ...core.tables import read_table
+        from ...processors.calibration import JetRange
         from ...processors.response import COLUMNS, calibrate
 
         def read(file: File, normalisation: float) -> ak.Array:
@@ -42,7 +47,8 @@ class DeriveCorrection(Task[Derivation | None]):
             return with_columns(jets, {"weight": jets.weight * normalisation})
 
         samples = [ak.concatenate([read(*part) for part in parts]) for parts in self.jets.values()]
-        if not (calibrated := calibrate(samples, self.reference, self.seed)):
+        wanted = JetRange(self.stored_pt, self.min_pt, self.max_eta)
+        if not (calibrated := calibrate(samples, self.reference, wanted, self.seed)):
             return None
         output.path(CORRECTION).write_text(calibrated.correction)
         write_histograms(output.path("histograms", "response"), calibrated.profiles)
@@ -61,7 +67,13 @@ def calibrate(analysis: Analysis) -> Calibration | None:
     if jets:
         reference = settings.calibration.reference
         task = DeriveCorrection(
-            name="the energy scale", jets=jets, reference=reference, seed=settings.seed
+            name="the energy scale",
+            jets=jets,
+            reference=reference,
+            stored_pt=settings.jets.min_pt,
+            min_pt=max(settings.selection.learning.jet_min_pt, settings.jets.min_pt),
+            max_eta=jet_max_eta(analysis, max(chunk.max_eta for chunk in reco)),
+            seed=settings.seed,
         )
         [result] = analysis.do("calibrate", [task])
         if result.value:

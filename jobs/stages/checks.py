@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ...core.schema import VACUUM
 from .analysis import Analysis
 from .calibrate import correction
-from .inputs import checked_inputs
+from .input_checks import checked_inputs
 from .networks import fit_networks, own_networks
 from .reconstruct import reconstruct
 from .score import Scores, score

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypedDict
 
 from ...core.files import path_name, seed_from
-from ...core.physics import LEVELS, Level, Thermal
+from ...core.physics import Level, Thermal
 from ...core.schema import FINAL
 from ...sim.delphes_card import Delphes
 from ..engine.task import File, Output, Task
@@ -45,14 +45,19 @@ class Detected:
     source: Source
     events: EventFile
     rows: int
-    levels: list[Level]
+    max_eta: dict[Level, float]  # Where the particles end, at each level that it has.
     thermal_leftover: float = 0.0
     draw: Draw | None = None  # The background that the detector saw, if it saw one.
+
+    @property
+    def levels(self) -> list[Level]:
+        return list(self.max_eta)
 
 
 class BlockSummary(TypedDict):
     events: int
     fingerprint: str  # ROOT files hold their date, so their bytes would differ from run to run.
+    max_eta: dict[Level, float]
     thermal_leftover: float
 
 
@@ -99,6 +104,7 @@ class DetectBlock(Task[BlockSummary]):
         return {
             "events": len(events),
             "fingerprint": summary.fingerprint,
+            "max_eta": summary.max_eta,
             "thermal_leftover": leftover,
         }
 
@@ -142,14 +148,14 @@ def detect(
             source=source,
             events=EventFile(str(result.file().path), result.value["fingerprint"]),
             rows=result.value["events"],
-            levels=list(LEVELS) if delphes else ["gen"],
+            max_eta=result.value["max_eta"],
             thermal_leftover=result.value["thermal_leftover"],
             draw=task.draw,
         )
         for (source, task), result in zip(blocks, results, strict=True)
     ]
     return simulated + [
-        Detected(source, source.events, source.contents["events"], source.contents["levels"])
+        Detected(source, source.events, source.contents["events"], source.contents["max_eta"])
         for source, _ in planned
         if source.has_passed_detector
     ]

@@ -1,4 +1,4 @@
-"""Finding the input files, reading each once, and refusing what would give wrong physics."""
+"""Finding the input files, and reading each once."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -108,6 +108,8 @@ def read_inputs(analysis: Analysis) -> list[Source]:
         if not contents["events"]:
             analysis.runner.note(f"{entry.path} has no events")
             continue
+        if not contents["has_particles"]:
+            raise InputError(f"{entry.path}: its events have no final particles")
         events = EventFile(entry.path, contents["fingerprint"], task.reading)
         if blocks:
             events = EventFile(str(result.file("particles/").path), contents["fingerprint"])
@@ -118,17 +120,6 @@ def read_inputs(analysis: Analysis) -> list[Source]:
             raise InputError(f"{path}: gives no events, nor does another file of {role_of(sample)}")
     sources = without_copies(analysis, sources)
     return sorted(sources, key=lambda s: (s.sample or "", s.name, s.events.fingerprint))
-
-
-def checked_inputs(analysis: Analysis) -> list[Source]:
-    sources = analysis.result(read_inputs)
-    for source in sources:
-        if source.sample is not None:
-            _check_recoils(source, analysis)
-            _check_embedding(source, source.sample, analysis)
-        elif source.contents["weighted"]:
-            analysis.runner.note("background events are drawn evenly, whatever their weights")
-    return sources
 
 
 def _generated(analysis: Analysis) -> Iterator[Listed]:
@@ -145,33 +136,3 @@ def _generated(analysis: Analysis) -> Iterator[Listed]:
         folder = f"generated/samples/{path_name(owner)}" if owner else "generated/background"
         for result in generate(analysis.runner, jobs, folder):
             yield Listed(owner, str(result.file().path))
-
-
-def _check_recoils(source: Source, analysis: Analysis) -> None:
-    if not analysis.settings.thermal.subtract:
-        return
-    shows_recoils, thermal = source.contents["shows_recoils"], source.contents["thermal"]
-    advice = "To use the events unsubtracted, set thermal.subtract: false"
-    if source.has_passed_detector and (shows_recoils or thermal):
-        raise InputError(
-            f"{source.path}: went through Delphes with its thermal momenta not subtracted. "
-            f"Give the generator's file instead. {advice}"
-        )
-    if shows_recoils and not thermal:
-        raise InputError(
-            f"{source.path}: has JEWEL's recoils but not their thermal momenta. "
-            f"Generate it with WRITESCATCEN T. {advice}"
-        )
-
-
-def _check_embedding(source: Source, sample: str, analysis: Analysis) -> None:
-    embedding = analysis.settings.embedding_of(sample)
-    if source.contents["holds_background"] and embedding != "none":
-        raise InputError(
-            f"{source.path}: its events already hold a heavy-ion background; "
-            f"set embedding: none for {source.role}"
-        )
-    if source.has_passed_detector and embedding == "before_detector":
-        raise InputError(
-            f"{source.path}: has passed Delphes, so it cannot be embedded before_detector"
-        )

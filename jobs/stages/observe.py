@@ -11,6 +11,7 @@ from ...core.plugins import Plugin
 from ...core.settings import Bins
 from ...core.tags import TagName
 from ..engine.task import INTERNAL, File, Output, Result, Task
+from .acceptance import covered_eta
 from .analysis import Analysis
 from .detect import Draw
 from .score import score
@@ -52,20 +53,19 @@ class FillHistograms(Task[None]):
     first_file: int
     scores: dict[str, File]  # By model.
     observables: dict[str, Plugin]
-    samples: list[str]
+    samples: dict[str, float]  # The |eta| out to which each has particles.
     bins: dict[str, Bins]
     variations: list[str]
     variation: str
     tag: TagName
     radius: float
-    tracker_eta: float
-    truth_eta: float
+    tracker_eta: float | None
 
     def run(self, output: Output) -> None:
         from coffea.processor import accumulate
 
         from ...core.histograms import write_histograms
-        from ...processors.observables import Entries, TrackLimits, entries_of
+        from ...processors.observables import Entries, entries_of
         from ...processors.observation import ObservableProcessor
 
         def own(plugin: Plugin, function: Any, jets: "ak.Array") -> Entries:
@@ -78,7 +78,8 @@ class FillHistograms(Task[None]):
             variations=self.variations,
             variation=self.variation,
             tag=self.tag,
-            limits=TrackLimits(self.radius, self.tracker_eta, self.truth_eta),
+            radius=self.radius,
+            tracker_eta=self.tracker_eta,
             extra={n: functools.partial(own, p, p.load()) for n, p in self.observables.items()},
         )
         by_model = accumulate(map(processor.process, self._scored_jets()))
@@ -137,7 +138,8 @@ class DescribeBackground(Task[dict[str, Any]]):
         from ...core.histograms import write_histograms
         from ...processors.background_summary import summarise
 
-        histogram, means = summarise(self.library.background().events(self.level), self.max_eta)
+        library = self.library.background()
+        histogram, means = summarise(library.events(self.level), library.weights, self.max_eta)
         write_histograms(output.path("histograms", "background"), {"background": histogram})
         return {"level": self.level, **means}
 
@@ -169,7 +171,7 @@ def observe(analysis: Analysis) -> Observed:
         name="the background",
         library=draw(analysis, library, 0),
         level=library.levels[0],
-        max_eta=analysis.settings.subtraction.max_eta,
+        max_eta=max(analysis.result(covered_eta).values()),
     )
     return Observed(histograms, *analysis.do("observe background", [task]))
 
@@ -177,8 +179,7 @@ def observe(analysis: Analysis) -> Observed:
 def _fill_tasks(analysis: Analysis) -> Iterator[tuple[Level, FillHistograms]]:
     settings, varied = analysis.settings, analysis.result(variations)
     own_bins = {name: given.bins for name, given in settings.observables.items()}
-    max_eta = settings.subtraction.max_eta
-    tracker_eta = {"gen": max_eta, "reco": min(settings.detector.track_max_eta, max_eta)}
+    covered = analysis.result(covered_eta)
     for variation, variant in varied.items():
         for level, sequences in variant.result(select).items():
             for first in range(0, len(sequences.reported), FILES_PER_TASK):
@@ -188,7 +189,7 @@ def _fill_tasks(analysis: Analysis) -> Iterator[tuple[Level, FillHistograms]]:
                     first_file=first,
                     scores={model: s.scores for model, s in variant.result(score)[level].items()},
                     observables=analysis.result(own_observables),
-                    samples=sorted(sequences.cutflow),
+                    samples={sample: covered[sample] for sample in sorted(sequences.cutflow)},
                     bins=settings.all_bins | own_bins,
                     variations=[
                         name for name, other in varied.items() if level in other.result(select)
@@ -196,7 +197,6 @@ def _fill_tasks(analysis: Analysis) -> Iterator[tuple[Level, FillHistograms]]:
                     variation=variation,
                     tag=settings.tag,
                     radius=settings.jets.radius,
-                    tracker_eta=tracker_eta[level],
-                    truth_eta=max_eta,
+                    tracker_eta=settings.detector.track_max_eta if level == "reco" else None,
                 )
                 yield level, task

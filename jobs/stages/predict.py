@@ -7,7 +7,7 @@ from ...core.plugins import running
 from ..engine.task import File, Output, Task
 from .networks import Networks
 
-TRAINING_COLUMNS = ("sample", "label", "fold", "replica", "learning")
+TRAINING_COLUMNS = ("sample", "label", "fold", "replica", "learning", "untagged")
 
 
 @dataclass(frozen=True, kw_only=True)

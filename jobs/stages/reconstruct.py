@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from ...core.files import path_name
 from ...core.physics import Level, Reconstruction
 from ..engine.task import File, Output, Task
+from .acceptance import covered_eta
 from .analysis import Analysis
 from .detect import Detected, Draw
 from .simulate import background_library, choose_detector, common_levels, draw, simulate
@@ -24,6 +25,7 @@ class Chunk:
     normalisation: float
     jets: File
     events: File
+    max_eta: float  # Out to which particles were used.
     is_matched: bool  # To jets of generator particles.
 
 
@@ -73,6 +75,7 @@ def reconstruct(analysis: Analysis, track_loss: float = 0.0, match: bool = True)
             normalisation=file.source.normalisation,
             jets=result.file(f"jets/{level}/"),
             events=result.file(f"{task.settings.tag}s/{level}/"),
+            max_eta=task.settings.subtraction.max_eta,
             is_matched="gen" in task.settings.levels,
         )
         for (file, task), result in zip(planned, results, strict=True)
@@ -101,7 +104,7 @@ def _sample_tasks(
         levels=available if needs_gen else stored,
         embedding=embedding,
         min_pt=settings.background.min_pt,
-        subtraction=settings.subtraction,
+        subtraction=settings.subtraction.changed(max_eta=analysis.result(covered_eta)[sample]),
         jets=settings.jets,
         tag=settings.tag,
         tag_min_pt=settings.selection.loosest.tag_min_pt if all_jets else 0.0,

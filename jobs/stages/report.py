@@ -11,6 +11,7 @@ from ...core.physics import Selection
 from ...core.settings import Check, Figures
 from ...core.tags import TagName
 from ..engine.task import File, Output, Task
+from .acceptance import covered_eta, jet_max_eta
 from .analysis import Analysis
 from .audit import audit
 from .calibrate import calibrate
@@ -121,7 +122,9 @@ def report(analysis: Analysis) -> None:
         metrics=analysis.result(audit),
         figures=sorted(figures, key=lambda figure: figure[0]["name"]),
         tag=settings.tag,
-        selection=settings.selection,
+        selection=settings.selection.changed(
+            jet_max_eta=jet_max_eta(analysis, max(analysis.result(covered_eta).values()))
+        ),
         unasked_checks=[check for check in typing.get_args(Check) if check not in settings.audit],
         notes=list(runner.notes),
         skipped=runner.skipped,

@@ -60,13 +60,11 @@ class ScoreJets(Task[dict[str, Any]]):
                 quenching=scoring.quantile_maps(jets, score, len(by_fold)),
             )
             metadata.write(output.path("models", self.level, self.model, "model.json"))
-        quenching = scoring.quenching_levels(metadata.quenching, score, jets["fold"])
-        self._write(output, with_columns(jets.columns, {"score": score, "quenching": quenching}))
-
+        quenching = scoring.quenching_levels(metadata.quenching, score, jets)
+        scores = with_columns(jets.columns, {"score": score, "quenching": quenching})
+        self._write(output, scores)
         order = jets.canonical_order()
-        rows = order[(jets["learning"] & (jets["label"] >= 0))[order]]
-        label, weight, pt, fold = (jets[name][rows] for name in ("label", "weight", "pt", "fold"))
-        return summary(score[rows], label.astype(int), weight, pt, fold)
+        return summary(scores[order[(jets["learning"] & (jets["label"] >= 0))[order]]])
 
     def _write(self, output: Output, scores: Any) -> None:
         """Write a row group for each file of sequences, which is how `observe` pairs them."""

@@ -1,17 +1,23 @@
 """The stage `select`: calibrating, grooming, cutting and labelling the jets."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypedDict
 
 from ...core.errors import InputError
 from ...core.physics import Cuts, Grooming, Level, Selection
 from ...core.tags import TagName
 from ..engine.task import File, Output, Task
+from .acceptance import jet_max_eta
 from .analysis import Analysis
 from .calibrate import correction
 from .reconstruct import reconstruct
 
 Cutflow = dict[str, dict[str, Any]]  # The count and the weight after each step.
+
+
+class Counted(TypedDict):
+    cutflow: Cutflow
+    squared_weights: float  # Their sum over the learning set.
 
 
 @dataclass(frozen=True)
@@ -21,6 +27,15 @@ class Sequences:
     training: list[File] = field(default_factory=list)  # Those with labelled jets, of any replica.
     reported: list[File] = field(default_factory=list)  # Those with the jets of replica 0.
     cutflow: dict[str, Cutflow] = field(default_factory=dict)  # By sample.
+    squared_weights: dict[str, float] = field(default_factory=dict)  # By sample.
+
+    @property
+    def effective_jets(self) -> dict[str, float]:
+        """How many unweighted jets would be worth as much as each sample's learning set."""
+        return {
+            sample: steps["learning"]["weight"] ** 2 / (self.squared_weights[sample] or 1)
+            for sample, steps in self.cutflow.items()
+        }
 
 
 Selected = dict[Level, Sequences]
@@ -39,7 +54,7 @@ NOMINAL_SELECTION = Departure()
 
 
 @dataclass(frozen=True, kw_only=True)
-class SelectJets(Task[Cutflow]):
+class SelectJets(Task[Counted]):
     jets: File
     events: File
     level: Level
@@ -55,7 +70,7 @@ class SelectJets(Task[Cutflow]):
     seed: int
     departure: Departure
 
-    def run(self, output: Output) -> Cutflow:
+    def run(self, output: Output) -> Counted:
         import awkward as ak
         import numpy as np
 
@@ -74,8 +89,10 @@ class SelectJets(Task[Cutflow]):
             jets = steps.varied(jets, self.departure.shift, self.departure.smear, self.seed)
         jets = steps.groomed(jets, self.grooming)
         jets, cutflow = steps.select(jets, events, TAGS[self.tag], self.selection, self.all_jets)
+        squared_weights = float(np.sum(numbers(jets.weight[jets.learning]) ** 2))
+        counted = Counted(cutflow=cutflow, squared_weights=squared_weights)
         if not len(jets):
-            return cutflow
+            return counted
 
         identity = numbers(jets.event_id)
         label = np.full(len(jets), self.label or 0)
@@ -88,7 +105,7 @@ class SelectJets(Task[Cutflow]):
         }
         path, jets = output.part("sequences", self.level), with_columns(jets, columns)
         write_table(path, jets, "sequences", level=self.level, folds=self.folds)
-        return cutflow
+        return counted
 
 
 def select(analysis: Analysis, departure: Departure = NOMINAL_SELECTION) -> Selected:
@@ -105,7 +122,7 @@ def select(analysis: Analysis, departure: Departure = NOMINAL_SELECTION) -> Sele
             normalisation=chunk.normalisation,
             correction=analysis.result(correction) if chunk.level == "reco" else None,
             tag=settings.tag,
-            selection=settings.selection,
+            selection=settings.selection.changed(jet_max_eta=jet_max_eta(analysis, chunk.max_eta)),
             grooming=settings.grooming,
             folds=settings.training.folds,
             seed=settings.seed,
@@ -122,7 +139,9 @@ def select(analysis: Analysis, departure: Departure = NOMINAL_SELECTION) -> Sele
             sequences.training.extend(File(f.path, analysis.runner.key(learning)) for f in files)
         if chunk.replica == 0:
             sequences.reported.extend(files)
-            _add(sequences.cutflow.setdefault(chunk.sample, {}), result.value)
+            _add(sequences.cutflow.setdefault(chunk.sample, {}), result.value["cutflow"])
+            squares = sequences.squared_weights
+            squares[chunk.sample] = squares.get(chunk.sample, 0) + result.value["squared_weights"]
     return selected
 
 
@@ -134,11 +153,14 @@ def select_some(analysis: Analysis) -> Selected:
             counts = {step: passed["count"] for step, passed in steps.items()}
             passing = [counts["learning"], counts["classification"]]
             if not (any if analysis.settings.samples[sample].label is None else all)(passing):
+                left = ", ".join(
+                    f"{step} {counts[step]:,}"
+                    for step in list(counts)[:-2]
+                    if step != f"classification_{tag}s"
+                )
                 raise InputError(
-                    f"No jet of sample '{sample}' passes the selection at {level}: of "
-                    f"{counts['events']:,} events, {counts[tag]:,} have the {tag}, "
-                    f"{counts['back_to_back']:,} a jet opposite it, {passing[0]:,} are in the "
-                    f"learning set and {passing[1]:,} in the classification set"
+                    f"No jet of sample '{sample}' passes the selection at {level}. "
+                    f"The cuts leave: {left}"
                 )
     return selected
 

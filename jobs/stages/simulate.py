@@ -9,7 +9,7 @@ from ...sim.delphes_card import HOW_TO_GET, Delphes, find_delphes
 from ..engine.task import File, Output, Task
 from .analysis import Analysis
 from .detect import Detected, Draw, detect
-from .inputs import checked_inputs
+from .input_checks import checked_inputs
 from .source import EventFile, Source
 
 
@@ -18,7 +18,11 @@ class Library:
     """The background events, ready to be drawn from."""
 
     files: dict[str, File]
-    levels: list[Level]
+    max_eta: dict[Level, float]  # Where the particles end, at each level that it has.
+
+    @property
+    def levels(self) -> list[Level]:
+        return list(self.max_eta)
 
 
 @dataclass(frozen=True)
@@ -80,7 +84,8 @@ def background_library(analysis: Analysis) -> Library | None:
         min_pt=analysis.settings.background.min_pt,
     )
     [result] = analysis.do("simulate library", [task])
-    return Library({name.split("/")[1]: file for name, file in result.files.items()}, levels)
+    max_eta = {level: min(file.max_eta[level] for file in files) for level in levels}
+    return Library({name.split("/")[1]: file for name, file in result.files.items()}, max_eta)
 
 
 def draw(analysis: Analysis, library: Library, replica: int) -> Draw:

@@ -1,6 +1,7 @@
 """Systematic variations, at reco, with the calibration, networks and class boundaries frozen."""
 
 from ...core.schema import NOMINAL
+from .acceptance import covered_eta
 from .analysis import Analysis
 from .calibrate import correction
 from .networks import fit_networks
@@ -9,7 +10,7 @@ from .score import score
 from .select import Departure, select
 from .simulate import background_library, choose_detector, simulate
 
-FROZEN = (choose_detector, background_library, simulate, correction, fit_networks)
+FROZEN = (choose_detector, background_library, simulate, covered_eta, correction, fit_networks)
 
 
 def variations(analysis: Analysis) -> dict[str, Analysis]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...core.arrays import Array, nullable, numbers
 from ...core.physics import Cuts, Reconstruction, Selection
+from ..isolation import are_isolated
 from ..kernels.cones import within
 from .base import Tag, take_hardest
 
@@ -17,7 +18,11 @@ class PhotonTag(Tag):
     def take_out(self, particles: ak.Array, settings: Reconstruction) -> tuple[ak.Array, ak.Array]:
         """Left in, the photon would be the leading jet."""
         eligible = (particles.pdg_id == 22) & (abs(particles.eta) < settings.subtraction.max_eta)
-        return take_hardest(particles, eligible & (particles.pt > settings.tag_min_pt))
+        passes = eligible & (particles.pt > settings.tag_min_pt)
+        if settings.tag_min_pt:
+            softer = eligible & ~passes & (particles.pt > 2 * settings.jets.min_pt)
+            passes = passes | are_isolated(particles, softer, settings)
+        return take_hardest(particles, passes)
 
     def measure(
         self, tags: ak.Array, particles: ak.Array, rho: Array, settings: Reconstruction
