@@ -11,10 +11,15 @@ from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.constructor import SafeConstructor
 
 from .errors import InputError
-from .input_files import file_system, is_url
+from .input_files import COMPRESSIONS, file_system, is_url
 
 MAX_YAML_BYTES = 4 << 20
 LIST_SUFFIXES = (".txt", ".list", ".lst")
+# What a file of events has near its start, and a list of files never has: a format's own words,
+# or a row of numbers.
+EVENT_TEXT = re.compile(
+    rb"HepMC::|JETSCAPE_FINAL_STATE|^[ \t]*([-+]?\.?\d[-+.\deE]*[ \t]+){4}[-+.\d]", re.MULTILINE
+)
 Overrides = Iterable[str] | Mapping[str, Any]  # "a.b=value", as for --set, or {"a.b": value}.
 
 
@@ -143,7 +148,7 @@ def _listed(path: str, named: bool) -> list[tuple[int, str]] | None:
         return None
     with Path(path).open("rb") as file:
         head = file.read(4096)
-        if b"\0" in head or b"HepMC::" in head or head.startswith(b"PAR1"):
+        if b"\0" in head or EVENT_TEXT.search(head) or head.startswith((b"PAR1", *COMPRESSIONS)):
             return None
         lines = os.fsdecode(head + file.read(64 << 20)).removeprefix("\ufeff").splitlines()
     entries = [(number, line.strip().strip("\"'")) for number, line in enumerate(lines, 1)]

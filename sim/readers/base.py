@@ -1,16 +1,15 @@
-"""What every reader is, and the checks that they share."""
+"""What every reader is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import ClassVar
 
 import awkward as ak
-import numpy as np
 
 from ...core.arrays import Array
-from ...core.errors import BrokenFile
 from ...core.reading import Reading
-from ...core.schema import MAX_PARTICLES, MAX_PT
+from .decisions import apply_statuses, drop_hadronised_partons
+from .entries import Entries
 
 BATCH_PARTICLES = 500_000
 
@@ -41,29 +40,24 @@ class Reader(ABC):
         """Do as `batches` does, for some rows. Formats that have passed a detector need it."""
         raise NotImplementedError
 
+    def note(self, text: str) -> None:
+        """Tell the user something about the file, once."""
+        if text not in self.notes:
+            self.notes.append(text)
 
-def too_many_particles(place: str) -> BrokenFile:
-    return BrokenFile(f"{place}: an event has more than the limit of {MAX_PARTICLES:,} particles")
+    def decide(
+        self,
+        entries: Entries,
+        meanings: Array,
+        trusted: Array | bool | None = None,
+        code: str = "status",
+    ) -> Array:
+        """Return what the entries mean, from the format's own `meanings` and the user's settings.
 
-
-def check_particles(offsets: Array, columns: Mapping[str, Array], path: str, row: int) -> None:
-    """Refuse what would give wrong physics or crash a kernel. The first event is in `row`."""
-    if (counts := np.diff(offsets)).max(initial=0) > MAX_PARTICLES:
-        raise too_many_particles(f"{path}, row {row + counts.argmax()}")
-    for name, column in columns.items():
-        if column.dtype.kind != "f":
-            continue
-        good = (column >= 0) & (column < MAX_PT) if name == "pt" else np.abs(column) < 1e30
-        if not good.all():
-            bad = np.argmin(good)
-            rule = f"from 0 to {MAX_PT:,.0f} GeV" if name == "pt" else "finite"
-            raise BrokenFile(
-                f"{path}, row {row + offsets.searchsorted(bad, 'right') - 1}: "
-                f"a particle's {name} is {column[bad]:g}; it must be {rule}"
-            )
-
-
-def check_weights(weight: Array, path: str, row: int) -> None:
-    if not np.isfinite(weight).all():
-        bad = np.argmin(np.isfinite(weight))
-        raise BrokenFile(f"{path}, row {row + bad}: the weight is {weight[bad]}, not finite")
+        A format that may list partons beside their hadrons gives `trusted`, which
+        `drop_hadronised_partons` explains. `code` is the format's word for a status.
+        """
+        apply_statuses(entries, meanings, self.settings, self.note, code)
+        if trusted is not None and self.settings.partons is None:
+            drop_hadronised_partons(entries, meanings, trusted, self.note)
+        return meanings

@@ -13,7 +13,8 @@ from ...core.errors import BrokenFile, InputError
 from ...core.events import LISTS, levels_of
 from ...core.input_files import opened
 from ...core.schema import MAX_PARTICLES, check_version
-from .base import BATCH_PARTICLES, Reader, check_particles, check_weights, too_many_particles
+from .base import BATCH_PARTICLES, Reader
+from .checks import check_particles, check_weights, too_many_particles
 
 
 class DelphesReader(Reader):
@@ -38,6 +39,13 @@ class DelphesReader(Reader):
 
         if self.settings.weight is not None:
             raise InputError(f"{self.path}: a Delphes file does not name its weights")
+        for name in ("statuses", "partons"):
+            if getattr(self.settings, name):
+                raise InputError(
+                    f"{self.path}: the setting `{name}` cannot apply to a Delphes file, whose "
+                    "detector has already taken status 1 as final. Remove the setting, or give "
+                    "the generator's own file"
+                )
         with opened(self.path) as stream, uproot.open(stream, array_cache=None) as file:
             if file.file.fEND > stream.seek(0, os.SEEK_END):
                 raise BrokenFile(f"{self.path}: the ROOT file is cut short")

@@ -13,9 +13,17 @@ from .base import Reader
 from .delphes import DelphesReader
 from .entries import no_events
 from .hepmc import HepMCReader
+from .jetscape import JetscapeReader
 from .parquet import ParquetReader
+from .pu14 import Pu14Reader
 
-READERS: list[type[Reader]] = [ParquetReader, DelphesReader, HepMCReader]
+READERS: list[type[Reader]] = [
+    ParquetReader,
+    DelphesReader,
+    HepMCReader,
+    JetscapeReader,
+    Pu14Reader,
+]
 HEAD_BYTES = 1 << 16
 
 

@@ -1,33 +1,33 @@
 """Reading HepMC2 and HepMC3 text from any generator, as a stream of whole events."""
 
-import codecs
-import itertools
 import math
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import awkward as ak
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.errors import BrokenFile, InputError
+from ...core.errors import InputError
 from ...core.events import is_dummy
-from ...core.input_files import opened
-from ...core.kinematics import to_polar
 from ...core.reading import Reading
-from ...core.schema import MAX_PARTICLES
-from .base import Reader
-from .entries import Entries
-from .hepmc_lines import OUTSIDE, Mark, scan
+from ...core.schema import FINAL, THERMAL
+from .entries import Entries, from_cartesian
+from .hepmc_family import BLANK_MOTHER, REAL_MOTHER, count_from_one, find_childless
+from .hepmc_lines import ID, OUTSIDE, PDG_ID, STATUS, Mark, scan
+from .statuses import BULK, IGNORED, hepmc_meanings, is_hadron
+from .text import ONLY_CR, TextReader, shown
 
 SIGNATURES = {b"HepMC::IO_GenEvent-START": "hepmc2", b"HepMC::Asciiv3-START": "hepmc3"}
-READ_BYTES = 4 << 20
-MAX_EVENT_BYTES = 128 << 20
 NOMINAL_WEIGHTS = ("weight", "default", "nominal", "central", "0", "")
 UNITS = {b"GEV": 1.0, b"MEV": 1e-3}
 JEWEL_PDF_LINE = [0, 0, -1, -1, -1, -1, -1, 0, 0]
 ROUNDING = 1e-3
+RESTARTED = "a listing in it has no closing line, so it is either whole or cut between two events"
+NO_JET_HADRONS = (
+    "some events have partons and bulk hadrons, but no hadrons from those partons, so their jets "
+    "are missing. To take the partons, set `statuses: {11: particle}`"
+)
 TRANSFERS = (
     "JEWEL wrote momentum transfers in place of thermal momenta, and those cannot be subtracted. "
     "Generate the events with RECMODE 0 or 1"
@@ -46,18 +46,20 @@ class _Header:
     weight: float = 1.0
     unit: float = 1.0
     from_jewel: bool = False
-    end: int = 0  # Its last row among the kept particles.
+    rows: int = 0  # The particles in this piece of text, up to the event's end.
+    links: int = 0
+    has_beams: bool = False
     gains_energy: bool = False
 
 
-class HepMCReader(Reader):
+class HepMCReader(TextReader):
     description = "HepMC2 or HepMC3 text"
+    max_event_bytes = 128 << 20
 
     def __init__(self, path: str, format: str, settings: Reading) -> None:
         super().__init__(path, format, settings)
         self.weight_name = settings.weight
         self.version = OUTSIDE
-        self.lines_read = self.events_read = 0
         self.names_line = b""
         self.weight_index: int | None = None
 
@@ -66,47 +68,21 @@ class HepMCReader(Reader):
         places = {head.find(text): name for text, name in SIGNATURES.items() if text in head}
         return places[min(places)] if places else None
 
-    def batches(self) -> Iterator[ak.Array]:
-        return map(self.read, self.whole_events())
+    @staticmethod
+    def last_boundary(block: bytes) -> int:
+        return block.rfind(b"\nE ") + 1
 
-    def error(self, line: int, cause: str) -> BrokenFile:
-        return BrokenFile(f"{self.path}, line {self.lines_read + line + 1}: {cause}")
-
-    def blocks(self) -> Iterator[bytes]:
-        with opened(self.path) as file:
-            yield file.read(len(codecs.BOM_UTF8)).removeprefix(codecs.BOM_UTF8)
-            yield from iter(lambda: file.read(READ_BYTES), b"")
-        yield b""
-
-    def whole_events(self) -> Iterator[bytes]:
-        rest = b""
-        for block, more in itertools.pairwise(self.blocks()):
-            if more and (cut := block.rfind(b"\nE ") + 1):
-                yield b"".join([rest, memoryview(block)[:cut]])
-                rest = block[cut:]
-            else:
-                rest += block
-            if len(rest) > MAX_EVENT_BYTES:
-                raise self.error(
-                    0,
-                    f"an event is over the limit of {MAX_PARTICLES:,} particles "
-                    f"or {MAX_EVENT_BYTES >> 20} MB of text",
-                )
-        yield rest + b"\n"
-
-    def read(self, text: bytes) -> ak.Array:
-        momenta, codes, marks, whole = scan(np.frombuffer(text, np.uint8), self.version)
+    def read(self, text: bytes) -> tuple[ak.Array, int]:
+        momenta, codes, links, marks, whole = scan(np.frombuffer(text, np.uint8), self.version)
         last = marks[-1]
         if not whole:
             cause = "cut short, damaged, or holding a number that is not finite"
             if last.version == OUTSIDE:
                 cause = "an event outside any HepMC2 or HepMC3 listing"
-            raise self.error(last.line, f"{cause}: {_shown(text[last.start : last.stop])}")
-        events = self.to_events(self.read_headers(text, marks), momenta, codes)
+            raise self.error(last.line, f"{cause}: {shown(text[last.start : last.stop])}")
+        events = self.to_events(self.read_headers(text, marks), momenta, codes, links)
         self.version = last.version
-        self.lines_read += last.line
-        self.events_read += len(events)
-        return events
+        return events, last.line
 
     def read_headers(self, text: bytes, marks: list[Mark]) -> list[_Header]:
         headers: list[_Header] = []
@@ -120,11 +96,11 @@ class HepMCReader(Reader):
                     raise self.error(mark.line, "the particles above this line belong to no event")
                 event = None
             if content[:1] == b"H" and b"\r" in content.rstrip():
-                raise self.error(mark.line, "its lines end with CR alone; save it with LF or CRLF")
+                raise self.error(mark.line, ONLY_CR)
             try:
                 event = self.read_line(content, mark, event)
             except (ValueError, IndexError, KeyError):
-                raise self.error(mark.line, f"cut short or damaged: {_shown(content)}") from None
+                raise self.error(mark.line, f"cut short or damaged: {shown(content)}") from None
         return headers
 
     def read_line(self, content: bytes, mark: Mark, event: _Header | None) -> _Header | None:
@@ -136,6 +112,9 @@ class HepMCReader(Reader):
         words = content[1:].split()
         if key == b"H":
             self.names_line, self.weight_index = b"", None
+            if b"-START_EVENT" in content and not self.is_closed:
+                self.note(RESTARTED)
+            self.is_closed = mark.version == OUTSIDE
         elif key == b"E":
             number = int(words[0])
             if abs(number) >= 2**63:
@@ -170,7 +149,7 @@ class HepMCReader(Reader):
                     f"it has {found} of the {expected} {what} that it announces",
                 )
         if self.weight_index is None:
-            self.weight_index = self.choose_weight()
+            self.weight_index = self.choose_weight(len(event.weights))
         if event.weights or self.weight_name is not None:
             try:
                 event.weight = float(event.weights[self.weight_index])
@@ -179,60 +158,116 @@ class HepMCReader(Reader):
             if not math.isfinite(event.weight):
                 cause = f"event {event.number}'s weight is missing or not finite"
                 raise self.error(event.line, cause)
-        event.end, event.from_jewel = end.kept, event.from_jewel or end.fortran
+        event.rows, event.links, event.has_beams = end.rows, end.links, end.beam_energy > 0
+        event.from_jewel |= end.fortran
         # JEWEL conserves the beams' energy, so what is above it came with the recoils.
         event.gains_energy = (
             event.from_jewel and 0 < end.beam_energy * (1 + ROUNDING) < end.final_energy
         )
         return event
 
-    def choose_weight(self) -> int:
-        line = self.names_line.decode(errors="replace").strip()
+    def choose_weight(self, count: int) -> int:
+        """Return the position of the weight to use, among the `count` that an event has."""
+        line = self.names_line.decode(errors="replace").strip().replace("\r\n", "\n")
         if line.startswith("N"):
             names = re.findall(r'"([^"]*)"', line)
         else:
             names = line[2:].split("\\|") if "\\|" in line else line.split()[1:]
+        # HepMC3 writes a line break inside a name just as it writes the gap between two names.
+        is_split = len(names) > count > 0 and not line.startswith("N")
+        if is_split and self.weight_name in [f"number {n + 1}" for n in range(count)]:
+            return int(str(self.weight_name).split()[1]) - 1
         if self.weight_name is None:
             lower = [name.lower() for name in names]
-            return next((lower.index(name) for name in NOMINAL_WEIGHTS if name in lower), 0)
-        if self.weight_name not in names:
+            index = next((lower.index(name) for name in NOMINAL_WEIGHTS if name in lower), 0)
+        elif self.weight_name in names:
+            index = names.index(self.weight_name)
+        else:
             known = ", ".join(map(repr, names[:10])) or "none with a name"
             raise InputError(
                 f"{self.path}: no weight is named {self.weight_name!r}; it has {known}"
             )
-        return names.index(self.weight_name)
+        if not is_split or index == 0:
+            return index
+        if index == len(names) - 1 or count == 1:
+            return count - 1
+        raise InputError(
+            f"{self.path}: it has {len(names)} names for {count} weights, as when a name holds a "
+            f"line break, so {names[index]!r} cannot be placed. Choose the weight by its position, "
+            "as in `weight: number 1`"
+        )
 
-    def to_events(self, headers: list[_Header], momenta: Array, codes: Array) -> ak.Array:
+    def to_events(
+        self, headers: list[_Header], momenta: Array, codes: Array, links: Array
+    ) -> ak.Array:
         header = {
             "event": np.array([event.number for event in headers], np.int64),
             "weight": np.array([event.weight for event in headers], np.float64),
         }
-        offsets = np.array([0, *(event.end for event in headers)])
-        entries = Entries(self.path, self.events_read, header, offsets, {})
+        offsets = np.array([0, *(event.rows for event in headers)])
+        link_offsets = np.array([0, *(event.links for event in headers)])
+        orders = _orders(codes[ID, : offsets[-1]], offsets)
+        rows, mothers, has_beams = find_childless(
+            momenta, codes, offsets, links, link_offsets, orders
+        )
+        entries = Entries(self.path, self.events_read, header, rows.searchsorted(offsets), {})
+        # A file with no history needs no copy.
+        final = slice(len(rows)) if len(rows) == offsets[-1] else rows
+        px, py, pz, mass = (momenta[row][final] for row in (0, 1, 2, 4))
         if any(event.unit != 1 for event in headers):
-            momenta *= entries.per_entry(np.array([event.unit for event in headers]))
-        (px, py, pz, _, mass), (pdg_id, status) = momenta, codes
-        with np.errstate(over="ignore", invalid="ignore"):  # What overflows is refused later.
-            entries.columns = to_polar(px, py, pz)
-        entries.columns |= {"mass": np.maximum(mass, 0), "pdg_id": pdg_id, "status": status}
+            unit = entries.per_entry(np.array([event.unit for event in headers]))
+            px, py, pz, mass = px * unit, py * unit, pz * unit, mass * unit
+        entries.columns = from_cartesian(px, py, pz) | {
+            "mass": np.maximum(mass, 0),
+            "pdg_id": codes[PDG_ID][final],
+            "status": codes[STATUS][final],
+        }
 
         from_jewel = np.array([event.from_jewel for event in headers], bool)
         with_dummies = entries.event_of(is_dummy(entries.columns))
         from_jewel[with_dummies] = True
-        if not from_jewel.any():
-            return entries.to_events()
-        # Status 3 and 4 mean thermal momenta and recoils in JEWEL alone. Its beams have no pT.
-        jewel = entries.per_entry(from_jewel)
-        centres, recoils = (
-            jewel & (status == 3),
-            jewel & (status == 4) & (entries.columns["pt"] > 0),
-        )
+        has_beams |= from_jewel | np.array([event.has_beams for event in headers], bool)
+        meanings = hepmc_meanings(entries, has_beams, in_shower=mothers == REAL_MOTHER)
+        if from_jewel.any():
+            self.mark_jewels(entries, meanings, headers, from_jewel, mass)
+            self.shows_recoils |= bool(len(with_dummies))
+        if not has_beams.all() and (from_blank := mothers == BLANK_MOTHER).any():
+            self.drop_showers(entries, meanings, from_blank, has_beams)
+        return entries.to_events(self.decide(entries, meanings, entries.per_entry(has_beams)))
+
+    def mark_jewels(
+        self,
+        entries: Entries,
+        meanings: Array,
+        headers: list[_Header],
+        from_jewel: Array,
+        mass: Array,
+    ) -> None:
+        """Status 3 and 4 mean thermal momenta and recoils in JEWEL alone. Its beams have no pT."""
+        jewel, status = entries.per_entry(from_jewel), entries.columns["status"]
+        centres = jewel & (status == 3)
+        recoils = jewel & (status == 4) & (entries.columns["pt"] > 0)
         if len(spacelike := entries.event_of(centres & (mass < -ROUNDING))):
             raise self.error(headers[spacelike[0]].line, TRANSFERS)
-        gains_energy = any(event.gains_energy for event in headers)
-        self.shows_recoils |= bool(len(with_dummies) or gains_energy or recoils.any())
-        return entries.to_events(centres, recoils)
+        self.shows_recoils |= any(event.gains_energy for event in headers) or bool(recoils.any())
+        meanings[centres], meanings[recoils] = THERMAL, FINAL
+
+    def drop_showers(
+        self, entries: Entries, meanings: Array, from_blank: Array, has_beams: Array
+    ) -> None:
+        """In JETSCAPE's hadronised events, all that is final comes from the blank mother."""
+        status, pdg_id = entries.columns["status"], entries.columns["pdg_id"]
+        hadronised = entries.any_in_event(from_blank) & ~has_beams
+        shower = entries.per_entry(hadronised) & ~from_blank & ~is_hadron(pdg_id)
+        meanings[shower] = IGNORED
+        has_jet_hadrons = entries.any_in_event(from_blank & ~np.isin(status, BULK))
+        if (entries.any_in_event(shower) & ~has_jet_hadrons).any() and not self.settings.statuses:
+            self.note(NO_JET_HADRONS)
 
 
-def _shown(line: bytes) -> str:
-    return repr(line[:200].decode(errors="replace").strip())
+def _orders(ids: Array, offsets: Array) -> Array:
+    """Sort each event's entries by id, unless they count from 1 as the HepMC library's do."""
+    if count_from_one(ids, offsets):
+        return np.empty(0, np.int64)
+    starts = offsets[:-1].repeat(np.diff(offsets))
+    return np.lexsort((ids, starts)) - starts

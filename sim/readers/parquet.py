@@ -1,7 +1,11 @@
-"""Particle parquet: a row per event, with a list column for each property of its particles."""
+"""Parquet with a row per event, and a list column for each property of its particles.
+
+There are two layouts: jetquench's own particle parquet, and that of JETSCAPE-analysis.
+"""
 
 import json
 from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 import awkward as ak
 import numpy as np
@@ -12,14 +16,43 @@ from ...core.arrays import Array, offsets_from
 from ...core.errors import BrokenFile, InputError
 from ...core.events import is_dummy, own_column_name
 from ...core.input_files import opened
-from ...core.schema import FINAL, MAX_PARTICLES, PARTICLE_TYPES, THERMAL, check_version
+from ...core.schema import FINAL, MAX_PARTICLES, PARTICLE_TYPES, check_version
 from ...core.tables import METADATA_KEY
-from .base import BATCH_PARTICLES, Reader, too_many_particles
-from .entries import Entries
+from .base import BATCH_PARTICLES, Reader
+from .checks import too_many_particles
+from .entries import Entries, from_energy
+from .statuses import RECOMBINED, hybrid_meanings, jetscape_meanings, particle_parquet_meanings
+
+
+class Layout(NamedTuple):
+    """The names that a writer gives to the columns."""
+
+    name: str
+    event: str
+    weight: str
+    lists: tuple[str, ...]  # Of these, only `status` may be absent.
+
+
+OURS = Layout("particle parquet", "event", "weight", tuple(PARTICLE_TYPES))
+JETSCAPE = Layout(
+    "JETSCAPE-analysis's parquet",
+    "event_ID",
+    "event_weight",
+    ("px", "py", "pz", "E", "particle_ID", "status"),
+)
+INTEGERS = {
+    "event": pa.int64(),
+    "event_ID": pa.int64(),
+    "status": pa.int64(),
+    "pdg_id": pa.int32(),
+    "particle_ID": pa.int32(),
+}
 
 
 class ParquetReader(Reader):
-    description = "particle parquet"
+    description = "particle parquet; JETSCAPE-analysis's parquet"
+    layout = OURS
+    from_hybrid = False  # JETSCAPE-analysis converts the Hybrid model's files too.
     with_nulls: Collection[str] = ()  # The events' own columns in which a null becomes NaN.
 
     @staticmethod
@@ -32,12 +65,13 @@ class ParquetReader(Reader):
             pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False) as file,
         ):
             columns = self._columns_to_read(file.schema_arrow)
-            self.with_nulls = _with_nulls(file, columns)
+            self.with_nulls = _with_nulls(file, columns, self.layout)
             leaves = [file.schema.column(i).path.split(".")[0] for i in range(len(file.schema))]
             row = 0
             for index in range(file.num_row_groups):
                 group = file.metadata.row_group(index)
-                per_event = group.column(leaves.index("pt")).num_values / max(group.num_rows, 1)
+                values = group.column(leaves.index(self.layout.lists[0])).num_values
+                per_event = values / max(group.num_rows, 1)
                 if per_event > MAX_PARTICLES:
                     raise too_many_particles(f"{self.path}, from row {row}")
                 size = max(int(BATCH_PARTICLES / max(per_event, 1)), 1)
@@ -56,17 +90,21 @@ class ParquetReader(Reader):
             if (kind := json.loads(described)["format"]) != "events":
                 raise BrokenFile(f"{path}: this holds a run's {kind}, not particles of events")
             check_version(kind, json.loads(described)["format_version"], path)
-        absent = [
-            n for n in ["event", weight or "weight", *PARTICLE_TYPES] if n not in schema.names
-        ]
+        if "particle_ID" in schema.names and "pdg_id" not in schema.names:
+            self.layout = JETSCAPE
+        layout = self.layout
+        known = [layout.event, weight or layout.weight, *layout.lists]
+        # A plain `weight` beside JETSCAPE-analysis's columns is meant as the weight, too.
+        if not weight and layout.weight not in schema.names and "weight" in schema.names:
+            self.layout, known[1] = layout._replace(weight="weight"), "weight"
+        absent = {name.lower(): name for name in known if name not in schema.names}
         for name in schema.names:
-            if name.lower() in absent:  # Or it would pass for a column of the user's own.
-                raise BrokenFile(f"{path}: the column '{name}' must be named '{name.lower()}'")
-        if missing := [name for name in absent if name in PARTICLE_TYPES and name != "status"]:
-            raise BrokenFile(f"{path}: not particle parquet: no column {', '.join(missing)}")
-        if weight in absent:
+            if right := absent.get(name.lower()):  # Or it would pass for the user's own column.
+                raise BrokenFile(f"{path}: the column '{name}' must be named '{right}'")
+        if missing := [name for name in layout.lists if name not in (*schema.names, "status")]:
+            raise BrokenFile(f"{path}: not {layout.name}: no column {', '.join(missing)}")
+        if weight in absent.values():
             raise InputError(f"{path}: no weight column is named {weight!r}")
-        known = ["event", weight or "weight", *PARTICLE_TYPES]
         return [
             column.name
             for column in schema
@@ -77,34 +115,54 @@ class ParquetReader(Reader):
     def _to_events(self, table: pa.Table, first_row: int) -> ak.Array:
         columns = {name: table[name].combine_chunks() for name in table.column_names}
         rows = first_row + np.arange(len(table))
-        lists = {name: columns.pop(name) for name in PARTICLE_TYPES if name in columns}
+        lists = {name: columns.pop(name) for name in self.layout.lists if name in columns}
         counts = self._common_lengths(lists, rows)
         entry_rows = np.repeat(rows, counts)
         listed = {name: self._numbers(name, lists[name].flatten(), entry_rows) for name in lists}
         listed.setdefault("status", np.full(len(entry_rows), FINAL))
 
         header = {"event": rows, "weight": np.ones(len(rows))}
-        for ours, name in {"event": "event", "weight": self.settings.weight or "weight"}.items():
+        names = {"event": self.layout.event, "weight": self.settings.weight or self.layout.weight}
+        for ours, name in names.items():
             if name in columns:
                 header[ours] = self._numbers(name, columns.pop(name), rows)
         for name, column in columns.items():
             if name in self.with_nulls:
                 column = column.cast(pa.float64(), safe=False)
             header[own_column_name(name)] = column.to_numpy(zero_copy_only=False)
-        self.shows_recoils |= bool(is_dummy(listed).any())
         entries = Entries(self.path, first_row, header, offsets_from(counts), listed)
-        return entries.to_events(centres=listed["status"] == THERMAL)
+        if self.layout.lists == OURS.lists:
+            meanings = self.decide(entries, particle_parquet_meanings(listed), trusted=True)
+        else:
+            is_one_byte = "status" in lists and lists["status"].type.value_type == pa.int8()
+            meanings = self._convert_jetscape(entries, is_one_byte)
+        self.shows_recoils |= bool(is_dummy(entries.columns).any())
+        return entries.to_events(meanings)
+
+    def _convert_jetscape(self, entries: Entries, is_one_byte: bool) -> Array:
+        """Give the entries jetquench's columns, and return what each entry means."""
+        listed = entries.columns
+        px, py, pz, energy = (listed[name].astype(np.float64) for name in JETSCAPE.lists[:4])
+        status = listed["status"].copy()
+        if is_one_byte:  # The converter keeps one byte of each status, so 821 has become 53.
+            for code in (*RECOMBINED, *(-code for code in RECOMBINED)):
+                status[status == np.array(code).astype(np.int8)] = code
+        entries.columns = from_energy(px, py, pz, energy, listed["particle_ID"])
+        entries.columns["status"] = status
+        self.from_hybrid |= bool((status == -2).any())  # Its hard partons, which JETSCAPE lacks.
+        meanings_of = hybrid_meanings if self.from_hybrid else jetscape_meanings
+        return self.decide(entries, meanings_of(entries.columns))
 
     def _common_lengths(self, lists: dict[str, pa.Array], rows: Array) -> Array:
-        lengths = {}
+        lengths, first = {}, self.layout.lists[0]
         for name, column in lists.items():
             if not hasattr(column, "value_lengths"):
                 raise BrokenFile(f"{self.path}: '{name}' must hold a list for each event")
             lengths[name] = self._numbers(name, column.value_lengths(), rows).astype(np.int64)
-            if (differs := lengths[name] != lengths["pt"]).any():
+            if (differs := lengths[name] != lengths[first]).any():
                 row = rows[differs.argmax()]
-                raise BrokenFile(f"{self.path}, row {row}: 'pt' and '{name}' differ in length")
-        return lengths["pt"]
+                raise BrokenFile(f"{self.path}, row {row}: '{first}' and '{name}' differ in length")
+        return lengths[first]
 
     def _numbers(self, name: str, values: pa.Array, rows: Array) -> Array:
         if values.null_count:
@@ -112,8 +170,8 @@ class ParquetReader(Reader):
             raise BrokenFile(f"{self.path}, row {row}: '{name}' has a null")
         if len(values) and (values.type == pa.bool_() or not _is_number(values.type)):
             raise BrokenFile(f"{self.path}: '{name}' holds {values.type}, not numbers")
-        if name in ("event", "pdg_id", "status"):
-            values = values.cast(pa.int32() if name == "pdg_id" else pa.int64())
+        if name in INTEGERS:
+            values = values.cast(INTEGERS[name])
         elif values.type != pa.float32():
             values = values.cast(pa.float64())
         return values.to_numpy()
@@ -123,8 +181,8 @@ def _is_number(kind: pa.DataType) -> bool:
     return pa.types.is_integer(kind) or pa.types.is_floating(kind) or kind == pa.bool_()
 
 
-def _with_nulls(file: pq.ParquetFile, columns: list[str]) -> list[str]:
+def _with_nulls(file: pq.ParquetFile, columns: list[str], layout: Layout) -> list[str]:
     """Look through the whole file, so that a column has the same type in every batch."""
-    names = [name for name in columns if name not in ("event", "weight", *PARTICLE_TYPES)]
+    names = [name for name in columns if name not in (layout.event, layout.weight, *layout.lists)]
     table = file.read(names, use_threads=False)
     return [name for name in names if table[name].null_count or table[name].type == pa.float16()]
