@@ -1,6 +1,7 @@
 """The public functions, on one core."""
 
 import lzma
+import math
 
 import awkward as ak
 import numpy as np
@@ -106,6 +107,47 @@ def with_history(events, path, format):
             file.write(event)
 
 
+def as_rows(events, path, format):
+    """Write JETSCAPE's final-state text or pu14, with six digits as their generators do."""
+    with path.open("w") as file:
+        for index in range(len(events)):
+            particles = events[index : index + 1].particles
+            momenta, pdg_id = Momenta.of(particles), ak.flatten(particles.pdg_id).to_numpy()
+            (px, py, pz, energy), zero = momenta.cartesian(), np.zeros(len(pdg_id))
+            if format == "pu14":
+                file.write(f"# event {index}\nweight 1 cross 1 X 0 Y 0\n")
+                rows = np.column_stack([px, py, pz, momenta.mass, pdg_id, zero])
+                np.savetxt(file, rows, "%g %g %g %g %d %d", footer="end", comments="")
+            else:
+                file.write(f"#\tEvent\t{index}\tweight\t1\tEPangle\t0\tN_hadrons\t{len(px)}\n")
+                rows = np.column_stack([np.arange(len(px)), pdg_id, zero, energy, px, py, pz])
+                np.savetxt(file, rows, "%d %d %d %g %g %g %g")
+
+
+def with_plain_loop(path, format):
+    """Read the same columns as `read_events`, with no checks."""
+    events = []
+    with path.open() as file:
+        for line in file:
+            words = line.split()
+            if words[0] == "#":
+                events.append([])
+                continue
+            if words[0] in ("weight", "end"):
+                continue
+            if format == "pu14":
+                px, py, pz, mass = map(float, words[:4])
+                pdg_id, status = int(words[4]), int(words[5])
+            else:
+                pdg_id, status = int(words[1]), int(words[2])
+                energy, px, py, pz = map(float, words[3:])
+                mass = math.sqrt(max(energy * energy - px * px - py * py - pz * pz, 0))
+            pt = math.hypot(px, py)
+            eta = math.asinh(pz / pt) if pt else 0
+            events[-1].append((pt, eta, math.atan2(py, px), mass, pdg_id, status))
+    return events
+
+
 def readers(files, work):
     events = next(reader_for(files["medium"][0]).batches())
     write_hepmc(work / "final state", [events] * (1 + 1_000_000 // ak.count(events.particles.pt)))
@@ -123,6 +165,12 @@ def readers(files, work):
             cost, peer = of_call(read_events, work / name), of_call(with_pyhepmc, work / name)
             size = (work / name).stat().st_size / 1e6
             row("`read_events`", f"{title}, {size:.3g} MB", cost, "pyhepmc", peer.seconds)
+        for format, title in {"jetscape": "JETSCAPE's final state", "pu14": "pu14"}.items():
+            for count in (40, 400):
+                as_rows(events[:count], path := work / format, format)
+                cost, peer = of_call(read_events, path), of_call(with_plain_loop, path, format)
+                given = f"{title}, {path.stat().st_size / 1e6:.3g} MB"
+                row("`read_events`", given, cost, "a Python loop", peer.seconds)
         jewel, path = (
             lzma.decompress((DATA / "jewel_medium.hepmc.xz").read_bytes()),
             work / "jewel.hepmc",

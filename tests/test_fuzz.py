@@ -12,6 +12,7 @@ from helpers import DATA, DEMO_DATA, ROOT, written_by_pyhepmc
 
 from jetquench.core.config_file import expand
 from jetquench.core.errors import InputError
+from jetquench.core.events import own_columns
 from jetquench.jobs.pipeline import load
 from jetquench.sim import read_events
 from jetquench.sim.writers import write_delphes
@@ -22,7 +23,11 @@ PIECES = b"\n| |-|e|\0|\xff|\r|\nE |\nP |\nV |\nW |nan|1e308||[|{|: |*|&a|!!|$|~
 
 def readable(path, seeds, read, cases=CASES):
     """How many damaged copies of the seeds `read` took."""
-    rng, count, pieces = np.random.default_rng(0), 0, [*PIECES, b"9" * 30]
+    rng, count, pieces = (
+        np.random.default_rng(0),
+        0,
+        [*PIECES, b"9" * 30, b"\nend\n", b"\n#", b'"', b","],
+    )
     for case in range(cases):
         content = bytearray(seeds[rng.integers(len(seeds))])
         for _ in range(rng.integers(1, 4)):
@@ -36,20 +41,32 @@ def readable(path, seeds, read, cases=CASES):
 
 
 def finite_events(path):
-    assert np.isfinite(ak.to_numpy(ak.ravel(read_events(path)))).all()
+    events = read_events(path)
+    events = events[[name for name in events.fields if name not in own_columns(events)]]
+    assert np.isfinite(ak.to_numpy(ak.ravel(events))).all()
 
 
 def test_hepmc(tmp_path):
     seeds = [written_by_pyhepmc(tmp_path / k, k).read_bytes() for k in ("hepmc2", "hepmc3")]
     jewel = lzma.decompress((DATA / "jewel_vacuum.hepmc.xz").read_bytes())
     seeds.append(b"\nE ".join(jewel.split(b"\nE ")[:2]))
+    names = "parton_level", "shower_partons", "name_with_newline"
+    seeds += [(DATA / f"cases/{name}.hepmc").read_bytes() for name in names]
     assert 0 < readable(tmp_path / "damaged", seeds, finite_events) < CASES
 
 
-@pytest.mark.parametrize("kind", ["parquet", "delphes"])
+@pytest.mark.parametrize("name", ["final_state.dat", "wake.pu14"])
+def test_rows_of_numbers(tmp_path, name):
+    seeds = [(DATA / "cases" / name).read_bytes() * 2]
+    assert 0 < readable(tmp_path / "damaged", seeds, finite_events) < CASES
+
+
+@pytest.mark.parametrize("kind", ["parquet", "jetscape", "delphes"])
 def test_binary_formats(tmp_path, kind):
     if kind == "parquet":
         pq.write_table(pq.read_table(DATA / "vacuum.parquet")[:2], tmp_path / kind)
+    elif kind == "jetscape":
+        (tmp_path / kind).write_bytes((DATA / "cases/cartesian.parquet").read_bytes())
     else:
         events = read_events(DEMO_DATA / "vacuum.root")
         write_delphes(tmp_path / kind, ak.without_field(events[:2], "candidates"))

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from jetquench.core.errors import BrokenFile, InputError
 from jetquench.core.schema import MAX_PARTICLES
 from jetquench.sim import inspect_file, read_events
-from jetquench.sim.readers import hepmc
+from jetquench.sim.readers import text as text_reader
 from jetquench.sim.writers import write_hepmc
 
 JEWEL = lzma.decompress((DATA / "jewel_medium.hepmc.xz").read_bytes())
@@ -150,7 +150,7 @@ def test_files_joined_with_cat(read, tmp_path, pack):
 
 def test_reading_in_small_pieces_changes_nothing(read, monkeypatch):
     whole = read(JEWEL)
-    monkeypatch.setattr(hepmc, "READ_BYTES", 1000)
+    monkeypatch.setattr(text_reader, "READ_BYTES", 1000)
     assert ak.array_equal(read(JEWEL), whole)
 
 
@@ -233,10 +233,30 @@ def test_what_is_written_is_read_back(tmp_path_factory, given):
     particles = ak.unflatten(ak.zip({n: flat[n].copy() for n, _ in kinds}), list(map(len, lists)))
     path = tmp_path_factory.getbasetemp() / "round trip"
     write_hepmc(path, [ak.Array({"event": number, "weight": weight, "particles": particles})])
-    back = read_events(path)
+    back = read_events(path, partons="keep")
     assert (tuple(back.event), tuple(back.weight)) == (number, weight)
     assert ak.num(back.particles).tolist() == ak.num(particles).tolist()
     for name, _ in kinds:
         np.testing.assert_allclose(
             ak.flatten(back.particles[name]), flat[name], rtol=1e-6, atol=1e-6
         )
+
+
+def test_a_listing_with_no_closing_line_is_noted(tmp_path):
+    unclosed = JEWEL[: JEWEL.rindex(b"HepMC::")]
+    for content, notes in (JEWEL * 2, 0), (unclosed, 1), (unclosed + JEWEL, 1):
+        (tmp_path / "events").write_bytes(content)
+        found = inspect_file(tmp_path / "events")["notes"]
+        assert ["no closing line" in note for note in found] == [True] * notes
+
+
+def test_a_weights_name_may_hold_a_line_break(read):
+    text = (DATA / "cases/name_with_newline.hepmc").read_text()
+    assert read(text).weight.tolist() == [0.5]
+    assert read(text, weight="first\nSECOND").weight.tolist() == [0.25]
+    with pytest.raises(BrokenFile, match="line 9: "):
+        read(text.replace("9.00000000e+01", "x"))
+    text = START_3 + "W a\\|b\\|Weight\\|c\nE 1 0 0\nW 1 2 3\n"
+    with pytest.raises(InputError, match="4 names for 3 weights.*`weight: number 1`"):
+        read(text)
+    assert read(text, weight="number 2").weight.tolist() == [2]

@@ -1,4 +1,5 @@
 import awkward as ak
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -57,3 +58,32 @@ def test_a_wrong_layout_is_refused(tmp_path, table, message):
 
 def test_a_url_is_read_as_a_path_is():
     assert inspect_file(f"file://{DATA}/vacuum.parquet") == inspect_file(DATA / "vacuum.parquet")
+
+
+def jetscape_analysis(statuses):
+    table = pq.read_table(DATA / "cases/cartesian.parquet").drop_columns("status")
+    # Its converter casts the statuses to one byte.
+    table = table.append_column("status", pa.array([np.array(statuses).astype(np.int8)]))
+    for name, value in {"event_ID": 7, "event_weight": 0.5, "centrality": 4.5}.items():
+        table = table.append_column(name, pa.array([value]))
+    return table
+
+
+@pytest.mark.parametrize(
+    ("statuses", "expected"),
+    [
+        ([821, 811, 812, 822, 821, -821], [1, 1, 1, 1, 1, 3]),
+        ([-2, 0, 0, 0, 1, 2], [1, 1, 1, 1, 3]),  # From the Hybrid model.
+    ],
+)
+def test_jetscape_analysiss_layout(tmp_path, statuses, expected):
+    [event] = read_events(saved(tmp_path, jetscape_analysis(statuses)))
+    assert (event.event, event.weight, event.centrality) == (7, 0.5, 4.5)
+    assert event.particles.status.tolist() == expected
+
+
+def test_an_unknown_status_is_not_dropped(tmp_path):
+    status = [[6] * len(row) for row in TABLE["status"].to_pylist()]
+    for table in replaced("status", status), jetscape_analysis([0, 0, 0, 0, 0, 6]):
+        with pytest.raises(InputError, match="`statuses: {6: "):
+            read_events(saved(tmp_path, table))
