@@ -124,11 +124,12 @@ def test_a_cut_anywhere_gives_whole_events_or_an_error(saved, content):
         (JETSCAPE + CLOSING + ROWS[0] + "\n", "line 10: .*no event"),
         (HYBRID.replace("end\n", "") + HYBRID, "line 1: .*no 'end'"),
         (HYBRID.replace(" 211 1", " 211"), "line 8: a row must hold"),
+        (HYBRID.replace("\n", "\r"), "line 1: .*CR alone"),
         (HYBRID.replace("0.5 cross", "inf cross"), "line 1: .*weight"),
         (HYBRID + POLAR.replace("90", "-90"), "line 11: .*weight is missing"),
         ("# event 0\n" + "-1 0 0 0 22 0\n" * (MAX_PARTICLES + 1) + "end\n", "limit of 200,000"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_refusals_name_the_line_and_the_cause(saved, content, message):
     with pytest.raises(BrokenFile, match=f"events.txt.*{message}"):

@@ -12,7 +12,7 @@ from .tables import Heading, Rows, TableReader, Words, named_numbers
 
 # An event's first line, or, where events have none, a row and then the event's last line.
 SIGNATURE = re.compile(
-    rb"^\W{0,4}# ?event \d+\s*$|^weight [-+.\d]|^([-+.\deE]+[ \t]+){4,5}-?\d+\s*\nend\b",
+    rb"^\W{0,4}# ?event \d+[ \t]*[\r\n]|^weight [-+.\d]|^([-+.\deE]+[ \t]+){4,5}-?\d+\s*\nend\b",
     re.MULTILINE,
 )
 HEADING = re.compile(r"# ?event (-?\d+)( .*)?")
