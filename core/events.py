@@ -6,8 +6,9 @@ It is an awkward array with a record for each event:
 - The event's own columns, such as `centrality`, under their own names.
 - `particles`, the generator's final particles and thermal momenta, if the file has them.
 - `candidates`, what the detector reconstructed, if the file has that.
+- `identified`, the experiment's own photons and leptons, if the file has them.
 
-`core/schema.py` lists the fields of the last two.
+`core/schema.py` lists the fields of `particles` and `candidates`.
 """
 
 import functools
@@ -17,30 +18,38 @@ from collections.abc import Mapping
 import awkward as ak
 import numpy as np
 
-from .arrays import Array, flat, jagged, offsets_of, with_columns
+from .arrays import Array, flat, jagged, numbers, offsets_of, with_columns
+from .centrality import known
 from .physics import Level
 from .schema import CHARGED, FINAL, NEUTRAL_HADRON, PHOTON
-from .tags import SYMBOLS
 
 LISTS: dict[Level, str] = {"gen": "particles", "reco": "candidates"}
 HEADER = ("event", "weight", "event_id")
+IDENTIFIED = "identified"
 NEUTRINOS = (12, 14, 16)
 # Jets carry their event's own columns, so those must keep clear of the names of a jet's.
 JET_COLUMN = re.compile(
     "source|sample|replica|rho|jet|pt|raw_pt|eta|phi|mass|gen_pt|splittings|sequence|label|fold|"
-    f"learning|classification|score|quenching|in_range|untagged|(truth|away|{'|'.join(SYMBOLS)})_.*"
+    "learning|classification|score|quenching|in_range|untagged|balance|(truth|away|photon|dijet)_.*|z_(pt|eta|phi|mass)"
 )
 
 
 def own_column_name(name: str) -> str:
     """Return the name under which one of a file's own columns is passed on."""
     name = re.sub(r"\W", "_", name, flags=re.ASCII)
-    is_taken = name in (*HEADER, *LISTS.values()) or JET_COLUMN.fullmatch(name)
+    is_taken = name in (*HEADER, *LISTS.values(), IDENTIFIED) or JET_COLUMN.fullmatch(name)
     return f"own_{name}" if is_taken else name
 
 
 def own_columns(events: ak.Array) -> list[str]:
-    return [name for name in events.fields if name not in (*HEADER, *LISTS.values())]
+    return [name for name in events.fields if name not in (*HEADER, *LISTS.values(), IDENTIFIED)]
+
+
+def centrality_of(events: ak.Array) -> Array:
+    """Return each event's centrality in percent, or NaN where it is not known."""
+    if "centrality" not in events.fields:
+        return np.full(len(events), np.nan)
+    return known(numbers(events.centrality))
 
 
 def levels_of(events: ak.Array) -> list[Level]:

@@ -51,12 +51,19 @@ def _for_json(value: object) -> object:
 
 
 def _for_root(name: str, histogram: hist.Hist) -> Iterator[tuple[str, hist.Hist]]:
-    """ROOT has three axes at most, so each category becomes a folder."""
+    """ROOT has three axes at most, so each category becomes a folder.
+
+    Each bin of centrality becomes a histogram of its own, beside their sum.
+    """
     first = histogram.axes[0]
     if isinstance(first, hist.axis.StrCategory):
         for index, category in enumerate(first):
             folder = path_name(category).replace(";", "%3B")
             yield from _for_root(f"{name}/{folder}", histogram[{0: index}])
+    elif first.name == "centrality" and histogram.ndim > 1:
+        yield from _for_root(name, histogram[{0: sum}])
+        for index, (low, high) in enumerate(first):
+            yield from _for_root(f"{name}_{low:g}-{high:g}", histogram[{0: index}])
     elif histogram.storage_type is hist.storage.WeightedMean:
         means = hist.Hist(first, storage=hist.storage.Weight())
         view = means.view(flow=True)

@@ -113,6 +113,8 @@ class Learning(Section):
     """Every random number follows from it."""
     models: list[Name] = Field(default=["lstm"], min_length=1)
     """`lstm`, `particles`, or names from `custom_models`."""
+    centrality: list[Annotated[float, Field(ge=0, le=100)]] = Field(default=[], max_length=21)
+    """Edges of bins, in percent. Backgrounds, the calibration and the results go by them."""
     lstm: Lstm = Lstm()
     particles: Particles = Particles()
     custom_models: dict[Name, Custom] = Field(default={})
@@ -129,6 +131,8 @@ class Learning(Section):
         for name in [*self.models, *self.training.match_pt]:
             if name not in known:
                 raise ValueError(f"no model is named '{name}'; there are {', '.join(known)}")
+        if len(self.centrality) == 1 or self.centrality != sorted(set(self.centrality)):
+            raise ValueError("centrality: expected two or more rising edges, as in [0, 10, 30]")
         if len(set(self.models)) < len(self.models):
             raise ValueError("models: a model is listed twice")
         return self

@@ -1,12 +1,12 @@
 """Settings of the simulation, reconstruction and selection. Units are GeV and radians."""
 
 import math
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from .section import Section
-from .tags import TagName
+from .tags import TERMS, TagName
 
 Level = Literal["gen", "reco"]
 LEVELS: tuple[Level, ...] = ("gen", "reco")
@@ -57,6 +57,8 @@ class Subtraction(Section):
     """Largest dR(y, phi) between a particle and a ghost."""
     alpha: float = Field(default=1.0, ge=-5, le=5)
     """Pairs are taken in order of pT^alpha dR^2."""
+    flow: bool = True
+    """Fit how each event's background varies with phi and eta, and subtract it so."""
 
     @model_validator(mode="after")
     def _few_enough_ghosts(self) -> Self:
@@ -75,6 +77,8 @@ class Jets(Section):
     """Anti-kT radius."""
     min_pt: PositiveFloat = 20.0
     """Jets are stored from this raw pT: by default 20, or half of a lower cut than 40."""
+    charged_only: bool = False
+    """Make jets of charged particles alone, and measure rho with them."""
     surroundings: float = Field(default=1.0, gt=0, le=1.5)
     """Particles are stored out to this distance from the jet axis."""
     match_distance: PositiveFloat = 0.2
@@ -97,38 +101,52 @@ class Grooming(Section):
 
 
 class Cuts(Section):
-    photon_min_pt: NonNegativeFloat = 200.0
-    """Lowest photon pT."""
-    photon_max_pt: PositiveFloat | None = None
-    """Highest photon pT."""
+    other_names: ClassVar = {"photon_min_pt": "tag_min_pt", "photon_max_pt": "tag_max_pt"}
+    tag_min_pt: NonNegativeFloat = 200.0
+    """Lowest pT of the tag; also written `photon_min_pt`. For a Z it is 100, and for dijets 160."""
+    tag_max_pt: PositiveFloat | None = None
+    """Highest pT of the tag; also written `photon_max_pt`."""
     jet_min_pt: NonNegativeFloat = 100.0
-    """Lowest jet pT; at `reco`, after calibration."""
-
-    @model_validator(mode="after")
-    def _ordered(self) -> Self:
-        if self.photon_max_pt is not None and self.photon_max_pt <= self.photon_min_pt:
-            raise ValueError("photon_max_pt must be above photon_min_pt")
-        return self
-
-    @property
-    def tag_min_pt(self) -> float:
-        return self.photon_min_pt
+    """Lowest jet pT; at `reco`, after calibration. For a Z and for dijets it is 60."""
+    jet_max_pt: PositiveFloat | None = None
+    """Highest jet pT."""
 
 
 class LearningCuts(Cuts):
-    photon_max_pt: PositiveFloat | None = 300.0
-    """Highest photon pT."""
+    tag_max_pt: PositiveFloat | None = 300.0
+    """Highest pT of the tag; also written `photon_max_pt`. Other tags have none."""
     jet_min_pt: NonNegativeFloat = 40.0
     """Lowest jet pT; at `reco`, after calibration."""
 
 
+class ZBoson(Section):
+    min_mass: NonNegativeFloat = 60.0
+    """Lowest mass of the pair of leptons."""
+    max_mass: PositiveFloat = 120.0
+    """Highest mass of the pair."""
+    lepton_min_pt: NonNegativeFloat = 20.0
+    """Lowest pT of each lepton."""
+    lepton_max_eta: PositiveFloat = 2.4
+    """Largest |eta| of each lepton."""
+
+
+class JetCorrection(Section):
+    file: str
+    """A correctionlib file, which gives a factor on the raw jet pT."""
+    name: str | None = None
+    """Which of its corrections, or compound corrections, if it has several."""
+    inputs: dict[str, int | float | str] = Field(default={})
+    """A column of the jets, or a value, for each input whose name does not tell."""
+
+
 class Selection(Section):
+    other_names: ClassVar = {"photon_max_eta": "tag_max_eta"}
     jet_max_eta: PositiveFloat = 2.0
     """Largest jet |eta|."""
     min_delta_phi: float = Field(default=7 * math.pi / 8, ge=0, lt=math.pi)
-    """Least angle between photon and jet: 7 pi / 8."""
-    photon_max_eta: PositiveFloat | None = None
-    """A tighter cut on the photon's |eta|."""
+    """Least angle between tag and jet: 7 pi / 8."""
+    tag_max_eta: PositiveFloat | None = None
+    """A tighter cut on the tag's |eta|; also written `photon_max_eta`."""
     photon_max_isolation: float | None = None
     """Most pT in the photon's isolation cone, after rho times its area is taken off."""
     learning: LearningCuts = LearningCuts()
@@ -136,12 +154,31 @@ class Selection(Section):
     classification: Cuts = Cuts()
     """The set that defines the quenching classes, and fills the observables."""
 
+    def for_tag(self, tag: TagName) -> Self:
+        """Fill in the cuts that the user left open, with the defaults of this tag."""
+        terms = TERMS[tag]
+        learning = self.learning.with_defaults(
+            tag_min_pt=terms.min_pt, tag_max_pt=terms.learning_max_pt
+        )
+        classification = self.classification.with_defaults(
+            tag_min_pt=terms.min_pt, jet_min_pt=terms.classification_jet_min_pt
+        )
+        for name, cuts in {"learning": learning, "classification": classification}.items():
+            for what in ("tag", "jet"):
+                low, high = getattr(cuts, f"{what}_min_pt"), getattr(cuts, f"{what}_max_pt")
+                if high is not None and high <= low:
+                    raise ValueError(
+                        f"selection.{name}: the {what}'s highest pT, {high:g}, must be above "
+ f"its lowest, {low:g}"
+                    )
+        return self.changed(learning=learning, classification=classification)
+
     @property
     def loosest(self) -> Cuts:
         """The cuts that a jet of either set passes."""
         sets = (self.learning, self.classification)
         return Cuts(
-            photon_min_pt=min(cuts.photon_min_pt for cuts in sets),
+            tag_min_pt=min(cuts.tag_min_pt for cuts in sets),
             jet_min_pt=min(cuts.jet_min_pt for cuts in sets),
         )
 
@@ -170,6 +207,9 @@ class Reconstruction(Section):
     subtraction: Subtraction = Subtraction()
     jets: Jets = Jets()
     tag: TagName = "photon"
+    z: ZBoson = ZBoson()
+    centrality: list[float] = Field(default=[])
+    """Events whose own centrality is outside the first and the last of these are left empty."""
     tag_min_pt: NonNegativeFloat = 0.0
     """A softer tag must be isolated. Otherwise it stays in its event, which then has no tag."""
     all_jets: bool = False

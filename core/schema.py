@@ -21,6 +21,7 @@ CANDIDATE_TYPES = {
     "kind": "int8",
     "pdg_id": "int32",  # As the detector identifies it, and 0 where the file does not say.
 }
+PASSES = "passes_"  # A column that starts so says whether the event passes a cut of its sample.
 VACUUM, MEDIUM = 0, 1
 CLASSES = 5  # Of quenching, equally full in the medium sample.
 CLASS_NAMES = [f"Q{100 * k // CLASSES}-{100 * (k + 1) // CLASSES}" for k in range(CLASSES)]
@@ -36,7 +37,7 @@ VERSIONS = {
     "delphes": 1,
     "library": 2,
     "jets": 1,
-    "calibration": 1,
+    "calibration": 2,
     "sequences": 2,
     "model": 1,
     "scores": 2,

@@ -4,7 +4,7 @@ import difflib
 import types
 import typing
 from collections.abc import Iterator, Mapping
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import pydantic
 
@@ -21,6 +21,8 @@ class Section(pydantic.BaseModel):
         defer_build=True,
     )
 
+    other_names: ClassVar[dict[str, str]] = {}  # Keys that may stand for others.
+
     @pydantic.model_validator(mode="before")
     @classmethod
     def _as_people_type_it(cls, given: Any) -> Any:
@@ -30,9 +32,12 @@ class Section(pydantic.BaseModel):
         if not isinstance(given, Mapping):
             return given
         tidy = {}
-        for key, value in given.items():
+        for typed, value in given.items():
+            key = cls.other_names.get(typed, typed)
             if key not in cls.model_fields:
-                nearest = difflib.get_close_matches(str(key).lower(), cls.model_fields, 1)
+                nearest = difflib.get_close_matches(
+                    str(key).lower(), [*cls.model_fields, *cls.other_names], 1
+                )
                 hint = f"did you mean '{nearest[0]}'?" if nearest else None
                 raise ValueError(
                     f"unknown key '{key}'; {hint or 'the keys are ' + ', '.join(cls.model_fields)}"
@@ -58,6 +63,10 @@ class Section(pydantic.BaseModel):
                 key = ".".join(map(str, problem["loc"]))
                 problems.append(": ".join(filter(None, [where, key, message])))
             raise InputError("\n".join(problems)) from None
+
+    def with_defaults(self, **defaults: Any) -> Self:
+        """Give these values to the keys that the user did not set."""
+        return self.changed(**{k: v for k, v in defaults.items() if k not in self.model_fields_set})
 
     def changed(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)

@@ -12,12 +12,14 @@ from .physics import (
     Detector,
     Embedding,
     Grooming,
+    JetCorrection,
     Jets,
     Level,
     Selection,
     Subtraction,
     Systematics,
     Thermal,
+    ZBoson,
 )
 from .reading import ReadingOptions
 from .section import Section
@@ -37,6 +39,10 @@ class Slice(Section):
 class Sample(ReadingOptions):
     label: Literal[0, 1] | None = None
     """0 for vacuum, 1 for medium. A sample without one is scored and plotted, not trained on."""
+    data: Literal["AA", "pp"] | None = None
+    """Real collisions, which are never simulated. `pp` is embedded, and `AA` never is."""
+    reference: str | None = None
+    """The sample that its ratios are taken to. By default it is the samples with label 0."""
     files: list[str] = Field(default=[])
     """Paths, patterns, URLs, or text files that list them."""
     slices: list[Slice] = Field(default=[])
@@ -47,11 +53,16 @@ class Sample(ReadingOptions):
     embedding: Embedding | None = None
     """How this sample is embedded, if not as the others are. `none` suits events that hold their
     own background."""
+    corrections: JetCorrection | None = None
 
     @model_validator(mode="after")
     def _has_events(self) -> Self:
         if not (self.files or self.slices or self.jewel):
             raise ValueError("a sample needs 'files', 'slices' or 'jewel'")
+        if self.data == "AA" and self.embedding not in (None, "none"):
+            raise ValueError("AA data holds its own background, and is never embedded")
+        if self.data and (self.jewel or self.embedding == "before_detector"):
+            raise ValueError("data has passed a real detector, and is never generated or simulated")
         return self
 
 
@@ -93,7 +104,7 @@ BUILT_IN_OBSERVABLES = ("score", "z_g", "r_g", "groomed_mass", "x", "imbalance",
 
 class Figures(Section):
     label: str = "Simulation"
-    """Text at the top left of every figure."""
+    """Text at the top left of every figure. With data it is "Data", or "Data and simulation"."""
     font_size: float = Field(default=13, ge=6, le=20)
     """In points."""
     dpi: int = Field(default=130, ge=50, le=600)
@@ -115,6 +126,7 @@ class Settings(Learning):
     """Events per task. No result depends on it."""
     tag: TagName = "photon"
     """What the jet recoils against."""
+    z: ZBoson = ZBoson()
     thermal: Thermal = Thermal()
     detector: Detector = Detector()
     subtraction: Subtraction = Subtraction()
@@ -133,11 +145,15 @@ class Settings(Learning):
 
     @model_validator(mode="after")
     def _with_derived_defaults(self) -> Self:
-        """Jets are stored from well below the cuts, so that the calibration is not biased."""
-        if "min_pt" in self.jets.model_fields_set:
-            return self
-        min_pt = min(self.jets.min_pt, max(self.selection.loosest.jet_min_pt / 2, 1))
-        vars(self)["jets"] = self.jets.changed(min_pt=min_pt)  # The section is frozen to others.
+        fields = vars(self)  # The section is frozen to others.
+        fields["selection"] = selection = self.selection.for_tag(self.tag)
+        # Jets are stored from well below the cuts, so that the calibration is not biased.
+        min_pt = min(self.jets.min_pt, max(selection.loosest.jet_min_pt / 2, 1))
+        fields["jets"] = self.jets.with_defaults(min_pt=min_pt)
+        if any(sample.data for sample in self.samples.values()):
+            is_all_data = all(sample.data for sample in self.samples.values())
+            label = "Data" if is_all_data else "Data and simulation"
+            fields["figures"] = self.figures.with_defaults(label=label)
         return self
 
     @model_validator(mode="after")
@@ -150,10 +166,8 @@ class Settings(Learning):
             raise ValueError("replicas needs a background to embed in")
         if self.selection.loosest.jet_min_pt < self.jets.min_pt:
             raise ValueError(f"selection: jets are stored from jets.min_pt = {self.jets.min_pt:g}")
-        if unknown := self.binning.keys() - set(BUILT_IN_OBSERVABLES):
-            raise ValueError(
-                f"binning: no '{min(unknown)}'; there are {', '.join(BUILT_IN_OBSERVABLES)}"
-            )
+        if unknown := self.binning.keys() - self.all_bins.keys():
+            raise ValueError(f"binning: no '{min(unknown)}'; there are {', '.join(self.all_bins)}")
         if self.all_bins["profile"].high > self.jets.reach:
             raise ValueError(f"binning.profile: jets.surroundings ends at {self.jets.reach:g}")
         taken = {*BUILT_IN_OBSERVABLES, "lund", "x_per_photon", "jets"}
@@ -164,6 +178,13 @@ class Settings(Learning):
                 or name.endswith(("_jets", "_cross", "_covariance"))
             ):
                 raise ValueError(f"observables: the name '{name}' is taken by a built-in one")
+        for name, sample in self.samples.items():
+            if sample.reference is not None and sample.reference not in self.samples.keys() - {
+                name
+            }:
+                raise ValueError(
+                    f"samples.{name}.reference: no other sample is named '{sample.reference}'"
+                )
         if len({name.casefold() for name in self.samples}) < len(self.samples):
             raise ValueError("samples: names must differ in more than their case")
         return self
@@ -173,8 +194,18 @@ class Settings(Learning):
         return bool(self.background.files or self.background.angantyr)
 
     def embedding_of(self, sample: str) -> Embedding:
+        own = self.samples[sample]
         default: Embedding = "after_detector" if self.has_background else "none"
-        return self.samples[sample].embedding or self.embedding or default
+        embedding = "none" if own.data == "AA" else own.embedding or self.embedding or default
+        return "after_detector" if own.data and embedding == "before_detector" else embedding
+
+    def takes_all_jets(self, sample: str) -> bool:
+        return self.tag == "none" or self.samples[sample].jets == "all"
+
+    @property
+    def uses_background(self) -> bool:
+        """Inclusive jets need it to estimate its own jets, even where nothing is embedded."""
+        return self.has_background and bool(self.embeddings or self.tag == "none")
 
     @property
     def embeddings(self) -> set[Embedding]:
@@ -195,15 +226,18 @@ class Settings(Learning):
     def all_bins(self) -> dict[str, Bins]:
         """The defaults are the paper's, scaled to the jets of these settings."""
         radius, grooming = self.jets.radius, self.grooming
-        hardness = max(self.selection.classification.jet_min_pt, self.jets.min_pt) / 100
+        cuts = self.selection.classification
+        lowest_pt = max(cuts.jet_min_pt, self.jets.min_pt)
+        hardness = lowest_pt / 100
         lowest_z = min(grooming.z_cut, 0.45) if grooming.beta <= 0 else 0.0
         ranges = {
             "score": (25, 0, 1),
             "z_g": (8, lowest_z, 0.5),
             "r_g": (10, 0, radius),
             "groomed_mass": (12, 0, round(150 * radius * hardness, 1)),
-            "x": (18, 0, 1.8),
-            "imbalance": (18, -0.8, 1),
+            "jet_pt": (10, lowest_pt, cuts.jet_max_pt or 3.5 * lowest_pt),
+            "x": (10, 0, 1) if self.tag == "dijet" else (18, 0, 1.8),
+            "imbalance": (10, 0, 1) if self.tag == "dijet" else (18, -0.8, 1),
             "xi": (12, 0, round(6 + math.log(hardness), 1)),
             "profile": (10, 0, self.jets.reach),
         }

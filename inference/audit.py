@@ -50,8 +50,9 @@ def from_scores(scores: ak.Array, metrics: Mapping[str, Any], tag: TagName) -> I
     """Run the checks that need nothing but the rows of `scores/` and their metrics."""
     yield _beats_pt(metrics)
     yield _without_pt(metrics)
-    yield _loss_at_fixed_pt(scores, tag)
-    yield _selection_bias(scores, tag)
+    if tag != "none":
+        yield _loss_at_fixed_pt(scores)
+        yield _selection_bias(scores)
     yield _same_background(scores)
     yield _no_rho_trend(scores)
     yield from _other_samples(scores)
@@ -71,17 +72,17 @@ def _without_pt(metrics: Mapping[str, Any]) -> Finding:
     return Finding("More than a pT meter", _positive((value - 0.5, error)), text, {"auc": matched})
 
 
-def _loss_at_fixed_pt(scores: ak.Array, tag: TagName) -> Finding:
+def _loss_at_fixed_pt(scores: ak.Array) -> Finding:
     found = {}
     for name, label in (("medium", MEDIUM), ("vacuum", VACUUM)):
         jets = _class_of(scores, label)
-        jets = jets[~ak.is_none(jets[f"{tag}_pt"])]
+        jets = jets[~ak.is_none(jets.balance)]
         if len(jets) < MIN_JETS:
             return Finding(
-                "Energy loss at fixed jet pT", "undecided", f"Too few {name} jets have a {tag}."
+                "Energy loss at fixed jet pT", "undecided", f"Too few {name} jets have a tag."
             )
-        score, pt, tag_pt, weight, event = _columns(jets, "score", "pt", f"{tag}_pt", *WEIGHTED)
-        pair = [_at_fixed_pt(values, pt, weight) for values in (score, 1 - pt / tag_pt)]
+        score, pt, x, weight, event = _columns(jets, "score", "pt", "balance", *WEIGHTED)
+        pair = [_at_fixed_pt(values, pt, weight) for values in (score, 1 - x)]
         found[name] = correlation(pair[0], pair[1], weight, event)
     text = (
         "Within bins of jet pT, the score's correlation with the imbalance is "
@@ -102,15 +103,13 @@ def _at_fixed_pt(values: Array, pt: Array, weight: Array) -> Array:
     return left
 
 
-def _selection_bias(scores: ak.Array, tag: TagName) -> Finding:
+def _selection_bias(scores: ak.Array) -> Finding:
     check = "The ordering is not selection bias"
     means: dict[str, list[Any]] = {}
     for name, label in (("medium", MEDIUM), ("vacuum", VACUUM)):
         jets = _class_of(scores, label, "classification")
-        pt, tag_pt, quenching, weight, event = _columns(
-            jets, "pt", f"{tag}_pt", "quenching", *WEIGHTED
-        )
-        x, group = pt / tag_pt, np.minimum(quenching * CLASSES // 100, CLASSES - 1)
+        x, quenching, weight, event = _columns(jets, "balance", "quenching", *WEIGHTED)
+        group = np.minimum(quenching * CLASSES // 100, CLASSES - 1)
         classes = [(group == index) & ~np.isnan(x) for index in range(CLASSES)]
         means[name] = [
             mean(x[r], weight[r], event[r]) if r.sum() >= MIN_JETS else None for r in classes

@@ -1,12 +1,16 @@
 """Weighted measures of a classifier, with their statistical errors."""
 
+import itertools
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import awkward as ak
 import numpy as np
 
 from ..core.arrays import Array, numbers
+from ..core.centrality import bin_of
+from ..core.events import centrality_of
 from ..core.schema import MEDIUM, VACUUM
 from ..core.weights import Measured, balanced, effective_count, error_from, mean, pt_matched
 
@@ -77,6 +81,17 @@ def rejection_at_50(
     )
     slope = (high - low) / 0.1
     return float(1 / passed), float(math.hypot(vacuum, slope * medium) / passed**2)
+
+
+def by_centrality(jets: ak.Array, edges: Sequence[float]) -> list[dict[str, Any]]:
+    """Measure each bin that has jets of both classes."""
+    index, found = bin_of(centrality_of(jets), edges), []
+    for place, ends in enumerate(itertools.pairwise(edges)):
+        own = jets[index == place]
+        weights = np.bincount(numbers(own.label).astype(int), numbers(own.weight), 2)
+        measures = summary(own) if (weights > 0).all() else {"jets": len(own)}
+        found.append({"centrality": ends} | {k: v for k, v in measures.items() if k[:3] != "roc"})
+    return found
 
 
 def summary(jets: ak.Array) -> dict[str, Any]:

@@ -1,11 +1,12 @@
 """The command line. Each command imports what it needs, so that `--help` is quick."""
 
 import json
+import re
 import signal
 import sys
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -40,6 +41,9 @@ Overrides = Annotated[
 ]
 SkipBroken = Annotated[
     bool, Option("--skip-broken", help="Leave out unreadable inputs, and list them.")
+]
+Layout = Annotated[
+    str | None, Option(help="An ntuple's layout: a preset's name, or a YAML file with the map.")
 ]
 Events = Annotated[int, Option("--events", "-n", help="Events to make.")]
 Seed = Annotated[int, Option(help="Every job's seed follows from it.")]
@@ -134,12 +138,13 @@ def clean(
 
 @app.command()
 def inspect(
-    file: Annotated[str, Argument(help="A HepMC, particle parquet or Delphes file, or a URL.")],
+    file: Annotated[str, Argument(help="A file of events, or a URL.")],
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
     collection: Annotated[
         list[str] | None,
         Option(metavar="ROLE=NAME", help="A renamed Delphes collection, as in tracks=PFTrack."),
     ] = None,
+    layout: Layout = None,
     overrides: Annotated[
         list[str] | None,
         Option("--set", metavar="KEY=VALUE", help="A sample's setting, as in statuses.6=particle."),
@@ -148,9 +153,17 @@ def inspect(
     """Say what a file holds, and what it can be used for."""
     from ..core.config_file import overridden
     from ..sim import inspect_file
+    from ..sim.readers.formats import UnknownLayout
 
     renamed = dict(pair.partition("=")[::2] for pair in collection or [])
-    found = inspect_file(file, **overridden({"collections": renamed}, overrides or []))
+    given = {"collections": renamed, "layout": _layout(layout)}
+    try:
+        found = inspect_file(file, **overridden(given, overrides or []))
+    except UnknownLayout as unknown:
+        if as_json:
+            raise
+        print(unknown)
+        return
     for note in found["notes"]:
         say(f"Note: {file}: {note}")
     shown = {
@@ -190,6 +203,8 @@ def predict(
     level: Annotated[str | None, Option(help="gen or reco. By default reco, if possible.")] = None,
     model: Annotated[str | None, Option(help="By default the run's first.")] = None,
     weight: Annotated[str | None, Option(help="The event weight's name, if not nominal.")] = None,
+    layout: Layout = None,
+    data: Annotated[str | None, Option(help="AA or pp, for real collisions.")] = None,
     cluster: ClusterName = "local",
     workers: WorkerCount = None,
     overrides: Overrides = None,
@@ -205,6 +220,8 @@ def predict(
         level=level,
         model=model,
         weight=weight,
+        layout=_layout(layout),
+        data=data,
         cluster=cluster,
         workers=workers,
         overrides=overrides or [],
@@ -213,22 +230,46 @@ def predict(
     print(f"Scored {len(table):,} jets: {output}")
 
 
+@app.command()
+def mock(
+    output: Annotated[Path, Option("--output", "-o", help="The ROOT file to write.")],
+    shares: Annotated[
+        list[str],
+        Option("--share", metavar="SAMPLE=SHARES", help="Its share of the events in each centrality bin, as in medium=0.8,0.5."),
+    ],
+    config: Config = Path("analysis.yaml"),
+    pp: Annotated[bool, Option("--pp", help="Add no background.")] = False,
+    events: Annotated[int | None, Option("--events", "-n", min=1, help="The most to write.")] = None,
+    cluster: ClusterName = "local",
+    workers: WorkerCount = None,
+    overrides: Overrides = None,
+) -> None:
+    """Mix simulated samples into mock data, and write that as a HiForest."""
+    from .mocking import make_mock_data
+
+    counts = make_mock_data(config, output, shares, pp=pp, events=events, overrides=overrides or [], cluster=cluster, workers=workers)
+    for index, (sample, count) in enumerate(counts.items()):
+        print(f"{count:,} events of {sample}, marked mock_sample = {index}")
+    print(f"Wrote {output}")
+
+
 @generate.command()
 def jewel(
     executable: Annotated[str, Argument(help="Your JEWEL executable.")],
     output: Folder,
     events: Events,
     medium: Annotated[bool, Option("--medium/--vacuum", help="Which kind the executable is.")],
+    tag: Annotated[str, Option(help="photon, z, dijet or none.")] = "photon",
     seed: Seed = 0,
     cluster: ClusterName = "local",
     workers: WorkerCount = None,
     overrides: Overrides = None,
 ) -> None:
-    """Photon-jet events from your own JEWEL, with the paper's settings."""
+    """Events from your own JEWEL, with the paper's settings."""
     from ..core.config_file import overridden
     from ..core.generators import Jewel
 
-    given = {"executable": executable, "events": events, "medium": medium}
+    given = {"executable": executable, "events": events, "medium": medium, "tag": tag}
     _generate(Jewel.checked(overridden(given, overrides or [])), output, seed, cluster, workers)
 
 
@@ -236,17 +277,31 @@ def jewel(
 def angantyr(
     output: Folder,
     events: Events,
+    centrality: Annotated[
+        str | None, Option(metavar="LOW-HIGH", help="A range in percent, such as 0-50.")
+    ] = None,
     seed: Seed = 0,
     cluster: ClusterName = "local",
     workers: WorkerCount = None,
     overrides: Overrides = None,
 ) -> None:
-    """Central PbPb background events from Pythia 8."""
+    """PbPb background events from Pythia 8. By default they are central."""
     from ..core.config_file import overridden
     from ..core.generators import Angantyr
 
-    settings = Angantyr.checked(overridden({"events": events}, overrides or []))
+    given = {"events": events, "centrality": centrality and re.split("[-,:]", centrality)}
+    settings = Angantyr.checked(overridden(given, overrides or []))
     _generate(settings, output, seed, cluster, workers)
+
+
+def _layout(option: str | None) -> Any:
+    from ..core.config_file import parse_yaml, read_yaml
+
+    if option is None:
+        return None
+    given = read_yaml(Path(option)) if Path(option).suffix in (".yaml", ".yml") else parse_yaml(option, "--layout")
+    # The file may hold the key too, as `inspect` proposes it.
+    return given.get("layout", given) if isinstance(given, dict) else given
 
 
 def _generate(

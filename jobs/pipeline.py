@@ -24,7 +24,7 @@ from .stages.observe import observe, own_observables
 from .stages.reconstruct import reconstruct
 from .stages.report import REPORT, report
 from .stages.search import search
-from .stages.select import select, select_some
+from .stages.select import own_corrections, select, select_some
 from .stages.simulate import simulate
 from .stages.train import check_training, train
 
@@ -42,7 +42,7 @@ STAGES = [
     Stage("simulate", simulate, writes=(PROVENANCE,)),
     Stage("reconstruct", reconstruct),
     Stage("calibrate", calibrate),
-    Stage("select", select_some),
+    Stage("select", select_some, own_corrections),
     Stage("search", search, check_training),
     Stage("train", train),
     Stage("observe", observe, own_observables),

@@ -4,7 +4,7 @@ import os
 import shutil
 import tempfile
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,13 +12,14 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..core.config_file import Overrides, expand, overridden
+from ..core.config_file import Overrides, expand, overridden, resolve
 from ..core.errors import InputError
 from ..core.files import atomic, with_folder
 from ..core.physics import Embedding, Level
 from ..core.reading import ReadingOptions
 from ..core.settings import Sample
 from ..core.tables import read_metadata
+from ..core.tags import TERMS
 from .engine.executors import Cluster
 from .engine.runner import Runner
 from .finished_run import FinishedRun
@@ -47,6 +48,8 @@ def predict(
     level: str | None = None,
     model: str | None = None,
     weight: str | None = None,
+    layout: str | Mapping[str, Any] | None = None,
+    data: str | None = None,
     cluster: str = "local",
     workers: int | None = None,
     overrides: Overrides = (),
@@ -61,6 +64,8 @@ def predict(
         level: `gen` or `reco`. By default it is `reco`, where that is possible.
         model: One of the run's models. By default it is the first.
         weight: The name of the event weight to take in place of the nominal one.
+        layout: A preset's name, such as `hiforest`, or a map of an ntuple's trees and branches.
+        data: `AA` or `pp`, for real collisions. They are never simulated, and `AA` is not embedded.
         cluster, workers, overrides, skip_broken: As for `run`.
 
     Returns:
@@ -69,9 +74,21 @@ def predict(
     entries = [files] if isinstance(files, str | os.PathLike) else files
     paths = expand([os.fspath(entry) for entry in entries], Path.cwd())
     # A sample's own settings for reading, such as `statuses`, apply to the new events.
-    changes = overridden({"weight": weight}, overrides)
-    own = {key: changes.pop(key) for key in ReadingOptions.model_fields if key in changes}
+    changes = overridden(
+        {"weight": weight, "data": data} | ({"layout": layout} if layout else {}), overrides
+    )
+    own = {
+        key: changes.pop(key)
+        for key in [*ReadingOptions.model_fields, "data", "corrections"]
+        if key in changes
+    }
     sample = Sample.checked(own | {"files": paths, "jets": "all", "embedding": "none"}, "--set")
+    if sample.corrections:  # Its path starts from here, and the run's from its own folder.
+        sample = sample.changed(
+            corrections=sample.corrections.changed(
+                file=resolve(sample.corrections.file, Path.cwd())
+            )
+        )
     target = _checked_target(Path(output).absolute()) if output else None
     finished = FinishedRun.open(Path(run).absolute(), dict(_flattened(changes)))
     model, levels = model or finished.settings.models[0], finished.provenance["levels"]
@@ -158,7 +175,10 @@ def _embedding(analysis: Analysis, run: FinishedRun) -> Embedding:
         raise InputError(
             "Some of the files hold a heavy-ion background and some do not; score them apart"
         )
-    if has_own.pop() or not run.settings.embeddings:
+    is_pp = (
+        analysis.settings.samples[SAMPLE].data == "pp"
+    )  # With a background, it is refused later.
+    if (has_own.pop() and not is_pp) or not run.settings.embeddings:
         return "none"
     embedding = min(run.settings.embeddings)
     if embedding == "before_detector" and any(source.has_passed_detector for source in sources):
@@ -174,13 +194,14 @@ def _score(analysis: Analysis, run: FinishedRun, model: str) -> Path:
         named = files[0] if len(files) == 1 else "these files"
         raise InputError(f"No jet of {named} passes the run's selection")
     networks, metadata = run.model(model, level)
-    caveat = QUARK_JETS.format(tag=analysis.settings.tag)
-    notes = [caveat, *runner.notes]
+    tag = analysis.settings.tag
+    caveat = QUARK_JETS.format(tag=TERMS[tag].word) if tag in ("photon", "z") else ""
+    notes = list(filter(None, [caveat, *runner.notes]))
     task = PredictJets(
         name=model, files=selected, networks=networks, metadata=metadata, notes=notes
     )
     [result] = analysis.do("predict", [task])
-    runner.note(f"scored with {model} at {level}; {caveat}")
+    runner.note("; ".join(filter(None, [f"scored with {model} at {level}", caveat])))
     if outside := result.value:
         counts = ", ".join(f"{count:,} in {name}" for name, count in outside.items())
         warnings.warn(

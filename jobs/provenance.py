@@ -73,6 +73,7 @@ def read_provenance(run: Path) -> dict[str, Any]:
     provenance = read_json(run / PROVENANCE, "provenance")
     if "calibrated" not in provenance:
         provenance["max_eta"] = provenance["settings"]["subtraction"]["max_eta"]
+        provenance["settings"]["subtraction"]["flow"] = False  # Its networks saw a flat rho.
         # Version 1 could leave the correction of earlier settings in the folder.
         provenance["calibrated"] = (
             provenance["settings"]["calibration"]["reference"] != "none"

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from . import detector, learning, quenching
+from . import centrality, detector, learning, quenching
 from .results import Results
 from .style import FigureWriter
 
@@ -23,8 +23,9 @@ class Drawing(NamedTuple):
 DRAWINGS = [
     Drawing(detector.calibration, "calibration", "run", ("response",)),
     Drawing(quenching.tracks, "tracks", "model", ("xi", "profile")),
-    Drawing(quenching.imbalance, "imbalance", "model", ("x", "imbalance")),
+    Drawing(quenching.imbalance, "imbalance", "model", ("x", "imbalance", "jet_pt")),
     Drawing(quenching.substructure, "substructure", "model", ("z_g", "r_g", "groomed_mass")),
+    Drawing(centrality.by_centrality, "centrality", "model", ("score", "x", "jet_pt")),
     Drawing(quenching.lund_planes, "lund", "model", ("lund", "z_g_jets")),
     Drawing(quenching.output_and_roc, "output", "model", ("score",)),
     Drawing(quenching.own_observables, "own", "model", ("own",)),

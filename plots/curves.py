@@ -1,6 +1,6 @@
 """From histograms to curves with errors, and drawing those."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -21,11 +21,16 @@ class Group:
 
     samples: Sequence[str]
     classes: slice | None = None
+    centrality: int | None = None  # The index of one bin.
 
     def total(self, histogram: hist.Hist, part: str = "value") -> Array:
         """Sum over the group. The result is indexed by variation, and then by bin."""
         rows = [index for index, sample in enumerate(histogram.axes[0]) if sample in self.samples]
         cells = np.asarray(histogram.view(flow=True)[part])[rows]
+        if "centrality" in histogram.axes.name:
+            # Jets with no centrality, which lie in the underflow, go with every bin.
+            bins = slice(None) if self.centrality is None else [0, self.centrality + 1]
+            cells = cells[:, :, bins].sum(axis=2)
         if self.classes:
             cells = cells[:, :, 1:-1][:, :, self.classes]
         total = cells.sum(axis=(0, 2))
@@ -80,13 +85,13 @@ def draw(
     ax: Any,
     curves: Mapping[str, Curve],
     variations: Sequence[str] = (),
-    skip: str = "",
+    skip: Collection[str] = (),
     steps: bool = True,
 ) -> None:
     for place, ((name, curve), (colour, marker)) in enumerate(
         zip(curves.items(), looks(list(curves)), strict=True)
     ):
-        if name == skip:
+        if name in skip:
             continue
         if steps:
             mplhep.histplot(
@@ -115,10 +120,13 @@ def draw(
 
 
 def draw_ratios(
-    ax: Any, curves: Mapping[str, Curve], reference: str, variations: Sequence[str]
+    ax: Any, curves: Mapping[str, Curve], references: Mapping[str, str], variations: Sequence[str]
 ) -> None:
-    ratios = {name: curve.over(curves[reference]) for name, curve in curves.items()}
-    draw(ax, ratios, variations, skip=reference, steps=False)
+    """`references` names, for each curve but the references themselves, the one to divide it by."""
+    ratios = {
+        name: curve.over(curves[references.get(name, name)]) for name, curve in curves.items()
+    }
+    draw(ax, ratios, variations, skip=curves.keys() - references.keys(), steps=False)
     ax.axhline(1, color="black", lw=0.6)
     # Points that are mostly error do not set the range.
     known = np.concatenate([r.values[r.errors < 0.4 * np.abs(r.values)] for r in ratios.values()])
@@ -132,4 +140,5 @@ def draw_ratios(
         ax.minorticks_off()
     else:
         ax.set_ylim(max(known.min(initial=0.8) - 0.2, 0), 1.12 * high)
-    ax.set_ylabel(f"÷ {reference.lower()}", loc="center")
+    is_vacuum = set(references.values()) == {"Vacuum"}
+    ax.set_ylabel("÷ vacuum" if is_vacuum else "÷ reference", loc="center")

@@ -9,7 +9,12 @@ from .curves import Curve, draw
 from .results import Results
 from .style import FigureWriter, plain
 
-VERSUS = {"pt": "Reference jet $p_T$ [GeV]", "eta": r"Jet $\eta$", "phi": r"Jet $\phi$ [rad]"}
+VERSUS = {
+    "pt": "Reference jet $p_T$ [GeV]",
+    "eta": r"Jet $\eta$",
+    "phi": r"Jet $\phi$ [rad]",
+    "centrality": "Centrality [%]",
+}
 MIN_JETS = 5
 
 
@@ -36,6 +41,7 @@ def _energy_scale(
     figures: FigureWriter, results: Results, samples: list[str], reference: str
 ) -> None:
     response, labels = results.histograms, results.labels
+    versus_axes = {name: text for name, text in VERSUS.items() if f"both/raw/{name}" in response}
     for label, number, kind in ((MEDIUM, 2, "medium"), (VACUUM, 3, "vacuum")):
         own = {index: sample for index, sample in enumerate(samples) if labels[sample] == label}
         if not own:
@@ -46,12 +52,12 @@ def _energy_scale(
             "on its own; the analysis uses one shared correction, since two would leak the label."
         )
         with figures.figure(
-            f"fig{number}_scale_{kind}", f"Fig. {number}", caption, columns=3, rows=2
+            f"fig{number}_scale_{kind}", f"Fig. {number}", caption, columns=len(versus_axes), rows=2
         ) as axes:
             for row, steps in zip(
                 axes, ({"raw": ""}, {"own": "own", "shared": "shared"}), strict=True
             ):
-                for ax, (versus, text) in zip(row, VERSUS.items(), strict=True):
+                for ax, (versus, text) in zip(row, versus_axes.items(), strict=True):
                     curves = {
                         _name(kind, sample, len(own), which and f"{which} correction"): _scale(
                             response[f"{index}/{step}/{versus}"]

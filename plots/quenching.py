@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.errors import InputError
 from ..core.schema import CLASS_NAMES
-from ..core.tags import SYMBOLS
+from ..core.tags import TERMS
 from .curves import Curve, Group, draw, draw_ratios
 from .learning import draw_roc
 from .results import Results
@@ -18,7 +18,8 @@ AXES = {
     "z_g": ("$z_g$", r"$1/N_{jet}\ dN/dz_g$"),
     "r_g": ("$R_g$", r"$1/N_{jet}\ dN/dR_g$"),
     "groomed_mass": ("$m_g$ [GeV]", r"$1/N_{jet}\ dN/dm_g$ [1/GeV]"),
-    "imbalance": ("Imbalance $1 - x$", r"$1/N_{jet}\ dN/d(1-x)$"),
+    "score": ("Score", r"$1/N_{jet}\ dN/d(score)$"),
+    "jet_pt": ("Jet $p_T$ [GeV]", r"$1/N_{jet}\ dN/dp_T$ [1/GeV]"),
     "xi": (XI, r"$1/N_{jet}\ dN_{track}/d\xi$"),
     "profile": ("$r$", "$P(r)$ [GeV]"),
 }
@@ -37,13 +38,14 @@ TRACK_FIGURES = {
 INDEPENDENT = "An independent test only for a model that did not see the tracks."
 
 
-def _panel(
+def panel(
     axes: Any, results: Results, name: str, groups: Mapping[str, Group], labels: tuple[str, str]
 ) -> None:
-    """Draw one observable, over its ratios to vacuum."""
+    """Draw one observable, over its ratios to the reference."""
+    groups, references = results.with_references(groups)
     curves = results.curves(name, groups)
     draw(axes[0], curves, results.variations)
-    draw_ratios(axes[1], curves, "Vacuum", results.variations)
+    draw_ratios(axes[1], curves, references, results.variations)
     axes[0].set_ylabel(labels[1])
     axes[1].set_xlabel(labels[0])
     if name.startswith("profile") and any((curve.values > 0).any() for curve in curves.values()):
@@ -58,7 +60,7 @@ def output_and_roc(figures: FigureWriter, results: Results) -> None:
     )
     with figures.figure("fig5_output", "Fig. 5", caption, columns=2) as [[left, right]]:
         draw(left, results.curves("score", results.groups({})), results.variations)
-        left.set(xlabel="Score", ylabel=r"$1/N_{jet}\ dN/d(score)$", ylim=(0, None))
+        left.set(xlabel=AXES["score"][0], ylabel=AXES["score"][1], ylim=(0, None))
         draw_roc(right, {"Model": results.of_model})
 
 
@@ -72,32 +74,39 @@ def substructure(figures: FigureWriter, results: Results) -> None:
     )
     with figures.figure("fig6_substructure", "Fig. 6", caption, columns=3, ratio=True) as axes:
         for column, name in zip(axes.T, ("z_g", "r_g", "groomed_mass"), strict=True):
-            _panel(column, results, name, groups, AXES[name])
+            panel(column, results, name, groups, AXES[name])
 
 
 def imbalance(figures: FigureWriter, results: Results) -> None:
-    tag, symbol = results.tag, SYMBOLS[results.tag]
-    x_label = f"$x = p_T^{{jet}} / p_T^{{{symbol}}}$"
-    labels = {"x": (x_label, r"$1/N_{jet}\ dN/dx$"), "imbalance": AXES["imbalance"]}
+    if results.tag == "none":
+        caption = "Jet pT in five equal classes of medium jets; Q0-20 scores highest."
+        with figures.figure("jet_pt", "Jet pT", caption, ratio=True) as axes:
+            panel(axes[:, 0], results, "jet_pt", results.by_class, AXES["jet_pt"])
+        return
+    terms = TERMS[results.tag]
+    labels = {
+        "x": (terms.x_label, r"$1/N_{jet}\ dN/dx$"),
+        "imbalance": (terms.imbalance_label, "Density per jet"),
+    }
     caption = (
-        f"The jet's pT over the {tag}'s, and the imbalance, in five equal classes of medium jets; "
-        "Q0-20 scores highest. Any measure of jet pT orders these classes too: see the audit."
+        f"The balance against the {terms.word}, and the imbalance, in five equal classes of medium "
+        "jets; Q0-20 scores highest. Any measure of jet pT orders these classes too: see the audit."
     )
     with figures.figure("fig7_imbalance", "Fig. 7", caption, columns=2, ratio=True) as axes:
         for column, name in zip(axes.T, labels, strict=True):
-            _panel(column, results, name, results.by_class, labels[name])
+            panel(column, results, name, results.by_class, labels[name])
 
     caption = (
-        f"As Fig. 7, per {tag}. The classes add up to the medium sample, and jets quenched below "
-        "the cut are missed."
+        f"As Fig. 7, per {terms.word}. The classes add up to the medium sample, and jets quenched "
+        "below the cut are missed."
     )
-    curves = {}
+    curves, step = {}, f"classification_{terms.plural}"
     for title, group in results.by_class.items():
-        tags = sum(results.cutflow[s][f"classification_{tag}s"]["weight"] for s in group.samples)
+        tags = sum(results.cutflow[sample][step]["weight"] for sample in group.samples)
         curves[title] = Curve.per_jet(results.histograms, "x", group, per=tags)
-    with figures.figure(f"x_per_{tag}", f"Imbalance per {tag}", caption) as [[ax]]:
+    with figures.figure(f"x_per_{results.tag}", f"Imbalance per {terms.word}", caption) as [[ax]]:
         draw(ax, curves, results.variations)
-        ax.set(xlabel=x_label, ylabel=rf"$1/N_{{{symbol}}}\ dN/dx$", ylim=(0, None))
+        ax.set(xlabel=terms.x_label, ylabel=rf"$1/N_{{{terms.symbol}}}\ dN/dx$", ylim=(0, None))
 
 
 def tracks(figures: FigureWriter, results: Results) -> None:
@@ -112,7 +121,7 @@ def tracks(figures: FigureWriter, results: Results) -> None:
             file, title, caption, columns=3, ratio=True, remark=INDEPENDENT
         ) as axes:
             for column, (suffix, version) in zip(axes.T, versions.items(), strict=True):
-                _panel(column, results, name + suffix, results.by_class, AXES[name])
+                panel(column, results, name + suffix, results.by_class, AXES[name])
                 column[0].text(0.5, 0.93, version, ha="center", transform=column[0].transAxes)
             low, high = np.transpose(
                 [ax.get_ylim() for ax in axes[0] if ax.get_yscale() == axes[0, 0].get_yscale()]
@@ -146,6 +155,6 @@ def own_observables(figures: FigureWriter, results: Results) -> None:
     for name, label in results.own_labels.items():
         try:
             with figures.figure(f"own_{name}", name, caption, ratio=True) as axes:
-                _panel(axes[:, 0], results, name, results.by_class, (label, "Density per jet"))
+                panel(axes[:, 0], results, name, results.by_class, (label, "Density per jet"))
         except ValueError as error:  # Matplotlib could not parse the label's math.
             raise InputError(f"observables.{name}.label: {str(error).strip()}") from None

@@ -10,6 +10,8 @@ import jinja2
 
 from ..core.learning import TABLE_3
 from ..core.physics import LEVELS
+from ..core.schema import PASSES
+from ..core.tags import TERMS, TagName
 
 PAPER_TABLE_1 = {
     "multiplicity": ("Multiplicity", 6727, 0),
@@ -42,21 +44,32 @@ def render(
         skipped=skipped,
         table_1=PAPER_TABLE_1,
         table_3=TABLE_3,
-        cutflow=_cutflow_titles(settings["tag"]),
+        tag=TERMS[settings["tag"]].word,
+        cutflow=_cutflow_titles(metrics["cutflow"], settings["tag"]),
         shares=SHARES,
     )
 
 
-def _cutflow_titles(tag: str) -> dict[str, str]:
-    return {
+def _cutflow_titles(cutflow: Mapping[str, Any], tag: TagName) -> dict[str, str]:
+    """Give a title to each step that some sample has."""
+    steps = [step for samples in cutflow.values() for own in samples.values() for step in own]
+    word = TERMS[tag].word
+    titles = {
         "events": "Events",
-        tag: f"with the {tag}",
-        "jet": "with a jet",
+        **{
+            step: f"that pass '{step.removeprefix(PASSES)}'"
+            for step in steps
+            if step.startswith(PASSES)
+        },
+        "centrality": "inside the centrality bins",
+        tag: "with two jets that pass" if tag == "dijet" else f"with the {word}",
+        "jet": "Jets",
         "jet_eta": "inside the jet |η| cut",
-        "back_to_back": f"opposite the {tag}",
+        "back_to_back": "back to back" if tag == "dijet" else f"opposite the {word}",
         "learning": "Learning set",
         "classification": "Classification set",
     }
+    return {step: title for step, title in titles.items() if step in steps}
 
 
 def _embedded(png: Path) -> str:

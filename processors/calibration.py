@@ -1,6 +1,7 @@
 """The jet energy scale: deriving the correction, and applying it."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import awkward as ak
@@ -9,10 +10,12 @@ import numpy as np
 from correctionlib import schemav2
 
 from ..core.arrays import Array, numbers, with_columns
+from ..core.centrality import bin_of
+from ..core.events import centrality_of
 from ..core.schema import VERSIONS, check_version
 
 NAME = "jet_energy_scale"
-JETS_PER_TERM = 25
+JETS_PER_TERM, MIN_JETS_PER_BIN = 25, 100
 # A knot stays near zero until its jets outweigh this many. It tames thinly filled regions.
 PRIOR_JETS = 100
 
@@ -25,6 +28,7 @@ class JetRange(NamedTuple):
     stored_pt: float = 20.0  # Jets are stored from this raw pT.
     min_pt: float = 40.0  # The lowest cut on them.
     max_eta: float = 2.0
+    centrality: Sequence[float] = ()  # The edges of its bins.
 
 
 def usable(jets: ak.Array, wanted: JetRange) -> Array:
@@ -49,7 +53,21 @@ def _terms(wanted: JetRange) -> tuple[list[str], list[str]]:
 def derive_correction(jets: ak.Array, wanted: JetRange) -> str | None:
     """Derive a factor on raw pT, as correctionlib JSON, or None if there are too few jets.
 
-    The jets have pt, eta, phi, reference_pt and weight.
+    The jets have pt, eta, phi, reference_pt and weight, and a centrality if there are bins of it.
+    A bin with too few jets of its own gets the factor of all together.
+    """
+    if not (inclusive := _derive_formula(jets, wanted)):
+        return None
+    if not wanted.centrality:
+        return _correction_set([inclusive])
+    index = bin_of(centrality_of(jets), wanted.centrality)
+    in_bins = [jets[index == k] for k in range(len(wanted.centrality) - 1)]
+    own = [_derive_formula(j, wanted) if len(j) >= MIN_JETS_PER_BIN else None for j in in_bins]
+    return _correction_set([formula or inclusive for formula in own], wanted.centrality)
+
+
+def _derive_formula(jets: ak.Array, wanted: JetRange) -> str | None:
+    """Fit one formula to these jets.
 
     The factor is a sum of terms in the raw pT, eta and phi. Their sizes are solved for so that the
     mean corrected response is 1 under each term of the *reference* pT. That measures the response
@@ -60,7 +78,7 @@ def derive_correction(jets: ak.Array, wanted: JetRange) -> str | None:
     terms = smooth[: count // JETS_PER_TERM] + (knots if count > 2 * PRIOR_JETS else [])
     if not terms:
         return None
-    corrections = [_correction_set(term) for term in terms]
+    corrections = [_correction_set([term]) for term in terms]
     mean_weight = numbers(jets.weight).mean()
     matrix, target = np.zeros((len(terms), len(terms))), np.zeros(len(terms))
     for part in (jets[start : start + BATCH_JETS] for start in range(0, count, BATCH_JETS)):
@@ -74,17 +92,37 @@ def derive_correction(jets: ak.Array, wanted: JetRange) -> str | None:
     prior = np.diag([PRIOR_JETS * (term in knots) for term in terms])
     sizes = np.linalg.lstsq(matrix + prior, target)[0]
     total = "+".join(f"({size:.8f})*{term}" for size, term in zip(sizes, terms, strict=True))
-    return _correction_set(f"min(max({total},0.3),3)")
+    return f"min(max({total},0.3),3)"
 
 
 def factor(correction: str, jets: ak.Array) -> Array:
     evaluator = correctionlib.CorrectionSet.from_string(correction)[NAME]
     check_version("calibration", evaluator.version, "the calibration")
-    return np.asarray(evaluator.evaluate(*(numbers(jets[n]) for n in ("pt", "eta", "phi"))))
+    columns = {name: numbers(jets[name]) for name in ("pt", "eta", "phi")}
+    # Events with no centrality have no background, so the most peripheral bin suits them best.
+    columns["centrality"] = np.nan_to_num(centrality_of(jets), nan=100)
+    return np.asarray(evaluator.evaluate(*(columns[given.name] for given in evaluator.inputs)))
 
 
-def _correction_set(expression: str) -> str:
+def _correction_set(expressions: list[str], centrality: Sequence[float] = ()) -> str:
+    """There is an expression for each bin of centrality, or else just one."""
     variables = {"pt": "raw jet pT, GeV", "eta": "jet pseudorapidity", "phi": "jet azimuth"}
+    formulas = [
+        schemav2.Formula(
+            nodetype="formula", parser="TFormula", variables=list(variables), expression=text
+        )
+        for text in expressions
+    ]
+    data: schemav2.Content = formulas[0]
+    if centrality:
+        variables["centrality"] = "percent"
+        data = schemav2.Binning(
+            nodetype="binning",
+            input="centrality",
+            edges=list(centrality),
+            content=[*formulas],
+            flow="clamp",
+        )
     correction = schemav2.Correction(
         name=NAME,
         version=VERSIONS["calibration"],
@@ -92,9 +130,7 @@ def _correction_set(expression: str) -> str:
             schemav2.Variable(name=n, type="real", description=d) for n, d in variables.items()
         ],
         output=schemav2.Variable(name="factor", type="real", description="multiplies the raw pT"),
-        data=schemav2.Formula(
-            nodetype="formula", parser="TFormula", variables=list(variables), expression=expression
-        ),
+        data=data,
     )
     corrections = schemav2.CorrectionSet(schema_version=2, corrections=[correction])
     return corrections.model_dump_json(exclude_unset=True, indent=1)

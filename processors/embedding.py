@@ -10,15 +10,19 @@ import awkward as ak
 import numpy as np
 
 from ..core.arrays import Array, flat, jagged, numbers, offsets_from
-from ..core.events import visible
+from ..core.centrality import DECILES, bin_of
+from ..core.errors import InputError
+from ..core.events import centrality_of, visible
 from ..core.files import read_json, with_folder, write_json
 from ..core.identity import uniform
 from ..core.kinematics import TWO_PI
-from ..core.physics import Level
+from ..core.physics import LEVELS, Level
+from .event_cuts import event_cuts
 from .kernels.overlay import Draws, overlay
 
-_FLOW = {"pt": "f4", "eta": "f4", "phi": "f4", "kind": "i1"}
-COLUMNS = {"gen": _FLOW | {"mass": "f4", "pdg_id": "i4"}, "reco": _FLOW}
+_FLOW = {"pt": "f4", "eta": "f4", "phi": "f4", "kind": "i1", "pdg_id": "i4"}
+COLUMNS = {"gen": _FLOW | {"mass": "f4"}, "reco": _FLOW}
+PER_EVENT = ["weight", "centrality"]
 
 
 def write_library(
@@ -31,9 +35,11 @@ def write_library(
             for level in levels
             for name in ["counts", *COLUMNS[level]]
         }
-        weights = stack.enter_context((folder / "weight").open("wb"))
+        per_event = {name: stack.enter_context((folder / name).open("wb")) for name in PER_EVENT}
         for events in batches:
-            weights.write(numbers(events.weight).astype("f8").tobytes())
+            events = events[event_cuts(events, centrality=()).all()]
+            per_event["weight"].write(numbers(events.weight).astype("f8").tobytes())
+            per_event["centrality"].write(centrality_of(events).astype("f8").tobytes())
             for level in levels:
                 particles = visible(events, level)
                 if level == "gen":
@@ -41,8 +47,10 @@ def write_library(
                 files[level, "counts"].write(ak.to_numpy(ak.num(particles)).astype("i8").tobytes())
                 for name, kind in COLUMNS[level].items():
                     files[level, name].write(flat(particles[name]).astype(kind).tobytes())
+    if not (folder / "weight").stat().st_size:
+        raise InputError("No event of the background passes its cuts")
     columns = {level: COLUMNS[level] for level in levels}
-    write_json(folder / "library.json", "library", {"columns": columns, "per_event": ["weight"]})
+    write_json(folder / "library.json", "library", {"columns": columns, "per_event": PER_EVENT})
 
 
 @dataclass(frozen=True)
@@ -54,22 +62,50 @@ class Background:
         seed: With the event's identity and `replica`, it decides every draw.
         replica: Each number gives an event another background.
         rotate: Whether each use of an event is rotated in phi and flipped in eta.
+        centrality: The edges of bins. Only events inside them are drawn, and an event that has a
+            centrality of its own draws from its own bin.
     """
 
     folder: str | os.PathLike[str] | Mapping[str, Path]
     seed: int = 0
     replica: int = 0
     rotate: bool = True
+    centrality: Sequence[float] = ()
 
-    def overlay(self, signal: ak.Array, event_id: Array, level: Level) -> ak.Array:
+    def draw(self, event_id: Array, own_centrality: Array | None = None) -> Array:
+        """Choose each event's background, in proportion to the library's weights."""
+        choice = uniform(event_id, self.seed, f"background choice {self.replica}")
+        edges, centrality = self.centrality or DECILES, self.column("centrality")
+        library_bin, own_bin = bin_of(centrality, edges), np.full(len(event_id), -1)
+        if own_centrality is not None and np.isfinite(centrality).any():
+            own_bin = bin_of(own_centrality, edges)
+        chosen = np.empty(len(event_id), np.int64)
+        for index in np.unique(own_bin):
+            weights = self.weights if index < 0 else self.weights * (library_bin == index)
+            if not (total := np.cumsum(weights)).any():
+                low, high = (edges[0], edges[-1]) if index < 0 else edges[index : index + 2]
+                raise InputError(
+                    f"The background has no event of centrality {low:g}-{high:g}% to embed in"
+                )
+            own = own_bin == index
+            chosen[own] = np.searchsorted(total, choice[own] * total[-1], side="right")
+        return chosen
+
+    def centrality_with(self, event_id: Array, own_centrality: Array) -> Array:
+        """Return each event's own centrality or, if it has none, that of its background."""
+        drawn = self.column("centrality")[self.draw(event_id, own_centrality)]
+        return np.where(np.isnan(own_centrality), drawn, own_centrality)
+
+    def overlay(
+        self, signal: ak.Array, event_id: Array, level: Level, own_centrality: Array | None = None
+    ) -> ak.Array:
         """List each event's signal particles, and then those of its background."""
         offsets, columns = self._mapped(level)
-        choice, turn, side = (
+        chosen = self.draw(event_id, own_centrality)
+        turn, side = (
             uniform(event_id, self.seed, f"background {what} {self.replica}")
-            for what in ("choice", "rotation", "flip")
+            for what in ("rotation", "flip")
         )
-        weights = np.cumsum(self.weights)
-        chosen = np.searchsorted(weights, choice * weights[-1], side="right")
         draws = Draws(
             starts=offsets[chosen],
             stops=offsets[chosen + 1],
@@ -79,17 +115,22 @@ class Background:
         return overlay(signal, columns, draws)
 
     @property
+    def levels(self) -> list[Level]:
+        return [level for level in LEVELS if self._has(f"{level}.counts")]
+
+    @property
     def weights(self) -> Array:
-        """An event is drawn in proportion to its weight. A library of version 1 has none."""
-        described = read_json(self._file("library.json"), "library")
-        if "weight" in described.get("per_event", []):
-            return np.fromfile(self._file("weight"), "f8")
-        counts = next(
-            self._file(f"{level}.counts")
-            for level in described["columns"]
-            if self._has(f"{level}.counts")
-        )
-        return np.ones(counts.stat().st_size // 8)
+        """The weights that events are drawn by. Those outside the centrality bins have none."""
+        weights = np.nan_to_num(self.column("weight"), nan=1)
+        if self.centrality:
+            weights *= bin_of(self.column("centrality"), self.centrality) >= 0
+        return weights
+
+    def column(self, name: str) -> Array:
+        """Read one of `PER_EVENT`. A library of version 1 has none, and gives NaN."""
+        if self._has(name):
+            return np.fromfile(self._file(name), "f8")
+        return np.full(self._file(f"{self.levels[0]}.counts").stat().st_size // 8, np.nan)
 
     def events(self, level: Level) -> ak.Array:
         """Return the particles of every event in the library. They are read as they are used."""

@@ -17,28 +17,49 @@ from ..core.physics import Grooming, Subtraction
 from ..core.schema import FINAL, MAX_SIGNAL_RHO, THERMAL
 from ..core.vectors import in_polar_form, particles_by_event
 from .kernels.declustering import decluster
-from .kernels.subtraction import subtract
+from .kernels.density import Modulation
+from .kernels.modulation import fit_modulation
+from .kernels.subtraction import subtract, tiles_of
 
 COVERAGE_PARTICLES = 20_000
 
 
-def subtract_background(particles: ak.Array, **settings: Any) -> tuple[ak.Array, Array]:
+def subtract_background(
+    particles: ak.Array, modulation: Modulation | None = None, **settings: Any
+) -> tuple[ak.Array, Array]:
     """Subtract the underlying event, by event-wide constituent subtraction.
 
     Args:
         particles: A list of four-vectors for each event.
-        settings: Any keys of the setting `subtraction`, such as `max_distance`. Where the
-            background ends before `max_eta`, its own edge is used.
+        modulation: How each event's background varies, if it is known and not to be fitted.
+        settings: Any keys of the setting `subtraction`, such as `max_distance`. Here `flow` is off
+            unless it is given. Where the background ends before `max_eta`, its own edge is used.
 
     Returns:
         The surviving particles, and each event's rho in GeV per unit area. Survivors are massless,
         at their own rapidity and phi, and keep their order and their other fields.
     """
-    particles, checked = _given(particles), Subtraction.checked(settings)
-    survivors, rho = subtract(
-        particles, checked.changed(max_eta=_covered_eta(particles, checked.max_eta))
-    )
+    particles = _given(particles)
+    if modulation is not None:
+        modulation = Modulation(*(np.array(part, float, ndmin=2) for part in modulation))
+        shapes = [part.shape for part in Modulation.flat(len(particles))]
+        if [part.shape for part in modulation] != shapes or not np.isfinite(
+            np.hstack(modulation)
+        ).all():
+            raise InputError(f"the modulation must be finite, and have parts of shapes {shapes}")
+    survivors, rho = subtract(particles, _subtraction(particles, settings), modulation)
     return with_columns(survivors, {"mass": mapped(survivors.pt, np.zeros_like)}), rho
+
+
+def background_modulation(particles: ak.Array, **settings: Any) -> Modulation:
+    """Fit how each event's background varies, as `subtract_background(flow=True)` does.
+
+    Returns:
+        The coefficients `rapidity`, `cosines` and `sines`, each with a row for every event. The
+        flow coefficients v2, v3 and v4 are `np.hypot(cosines, sines) / 2`.
+    """
+    particles = _given(particles)
+    return fit_modulation(tiles_of(particles, _subtraction(particles, settings)))
 
 
 def find_jets(particles: ak.Array, min_pt: float = 20.0, radius: float = 0.4) -> ak.Array:
@@ -100,6 +121,11 @@ def _given(particles: ak.Array) -> ak.Array:
             "subtract_thermal first; otherwise leave them out."
         )
     return particles[particles.Status == FINAL] if "Status" in particles.fields else particles
+
+
+def _subtraction(particles: ak.Array, settings: dict[str, Any]) -> Subtraction:
+    checked = Subtraction.checked({"flow": False} | settings)
+    return checked.changed(max_eta=_covered_eta(particles, checked.max_eta))
 
 
 def _covered_eta(particles: ak.Array, max_eta: float) -> float:

@@ -11,6 +11,7 @@ import numpy as np
 from ..core.arrays import Array, flat, numbers, records, with_columns
 from ..core.kinematics import wrap
 from ..core.schema import CHARGED
+from .tags import Tag
 
 
 class TrackLimits(NamedTuple):
@@ -48,16 +49,17 @@ def entries_of(values: ak.Array, jets: int) -> Entries:
 
 
 def paper_observables(
-    jets: ak.Array, tag_pt: ak.Array, limits: TrackLimits
+    jets: ak.Array, tag: Tag, limits: TrackLimits
 ) -> Iterator[tuple[str, Entries]]:
     """Yield each observable by name. Up to any `_corrected` or `_truth`, that is its binning's."""
     first = ak.firsts(jets.sequence)
     for name, feature in {"z_g": "z", "r_g": "delta_r", "groomed_mass": "mass"}.items():
         yield name, Entries(np.arange(len(jets)), numbers(first[feature]))
 
-    x = numbers(jets.pt) / numbers(tag_pt)
+    x = numbers(jets.balance)
+    yield "jet_pt", Entries(np.arange(len(jets)), numbers(jets.pt))
     yield "x", Entries(np.arange(len(jets)), x, counted=~np.isnan(x))
-    yield "imbalance", Entries(np.arange(len(jets)), 1 - x, counted=~np.isnan(x))
+    yield "imbalance", Entries(np.arange(len(jets)), tag.imbalance(x), counted=~np.isnan(x))
 
     def corrected(
         near: ak.Array, axis: ak.Array, away: ak.Array, max_eta: Array

@@ -11,12 +11,15 @@ import numpy as np
 from coffea.processor import ProcessorABC
 
 from ..core.arrays import Array, flat, numbers
+from ..core.centrality import bin_of
+from ..core.events import centrality_of
 from ..core.histograms import Histograms
 from ..core.schema import CLASSES, NOMINAL
 from ..core.settings import Bins
 from ..core.tags import TagName
 from .observables import Entries, TrackLimits, paper_observables
 from .per_jet import JetGroups, per_jet_histograms
+from .tags import TAGS
 
 
 @dataclass
@@ -31,6 +34,7 @@ class ObservableProcessor(ProcessorABC):
     variations: Sequence[str] = (NOMINAL,)
     variation: str = NOMINAL
     tag: TagName = "photon"
+    centrality: Sequence[float] = ()  # With bins of it, the histograms have an axis for it.
     radius: float = 0.4
     tracker_eta: float | None = 2.5  # It is None where every charged particle is a track.
     extra: Mapping[str, Callable[[ak.Array], Entries]] = field(default_factory=dict)
@@ -41,7 +45,7 @@ class ObservableProcessor(ProcessorABC):
         limits = TrackLimits(
             self.radius, np.minimum(covered, self.tracker_eta or math.inf), covered
         )
-        observables = dict(paper_observables(jets, jets[f"{self.tag}_pt"], limits))
+        observables = dict(paper_observables(jets, TAGS[self.tag], limits))
         for name, function in self.extra.items() if len(jets) else ():
             observables[name] = function(ak.copy(jets))  # Whatever it changes stays its own.
         output: dict[str, Histograms] = {}
@@ -64,18 +68,26 @@ class ObservableProcessor(ProcessorABC):
         return index
 
     def _groups(self, jets: ak.Array, model: str) -> JetGroups:
-        axes = (
-            hist.axis.StrCategory(self.samples, name="dataset", overflow=False),
-            hist.axis.StrCategory(self.variations, name="variation", overflow=False),
-            hist.axis.Regular(CLASSES, 0, 100, name="quenching"),
-        )
-        # A jet with no level goes into the overflow.
+        # A jet with no level goes into the overflow, and one with no centrality into the underflow.
         level = np.minimum(numbers(jets.quenching[model]) * CLASSES // 100, CLASSES - 1)
-        cell = (
-            self._sample_index(jets),
-            np.full(len(jets), self.variations.index(self.variation)),
-            1 + np.nan_to_num(level, nan=CLASSES).astype(int),
-        )
+        places = [
+            (
+                hist.axis.StrCategory(self.samples, name="dataset", overflow=False),
+                self._sample_index(jets),
+            ),
+            (
+                hist.axis.StrCategory(self.variations, name="variation", overflow=False),
+                np.full(len(jets), self.variations.index(self.variation)),
+            ),
+            (
+                hist.axis.Regular(CLASSES, 0, 100, name="quenching"),
+                1 + np.nan_to_num(level, nan=CLASSES).astype(int),
+            ),
+        ]
+        if self.centrality:
+            axis = hist.axis.Variable(self.centrality, name="centrality", overflow=False)
+            places.insert(2, (axis, 1 + bin_of(centrality_of(jets), self.centrality)))
+        axes, cell = zip(*places, strict=True)
         return JetGroups(axes, cell, numbers(jets.weight), numbers(jets.event_id))
 
     def _per_jet(self, name: str, entries: Entries, groups: JetGroups) -> Histograms:

@@ -84,3 +84,23 @@ def _products_by_event(contents: sparse.csr_array, event: Array) -> sparse.csr_a
     index = np.unique(event, return_inverse=True)[1]
     by_event = sparse.csr_array((np.ones(len(index)), (index, np.arange(len(index))))) @ contents
     return (by_event.T @ by_event).tocsr()
+
+
+def take_off(name: str, histogram: hist.Hist, dataset: str, shares: dict[str, list[float]]) -> None:
+    """Subtract one dataset from others, scaled by a share for each of them and each centrality bin.
+
+    Its events are independent of theirs, so the sums that give the errors are added.
+    """
+    view, datasets = histogram.view(flow=True), list(histogram.axes["dataset"])
+    theirs = view[datasets.index(dataset), :1]  # It has the nominal variation alone.
+    for sample, by_bin in shares.items():
+        own, share = view[datasets.index(sample)], np.array(by_bin[0])
+        if "centrality" in histogram.axes.name:
+            share = np.array([0, *by_bin]).reshape(-1, *[1] * (theirs.ndim - 2))
+        if name.endswith("_covariance"):
+            own += share**2 * theirs
+        elif name.endswith("_cross"):
+            own.value += share**2 * theirs.value
+        else:
+            own.value -= share * theirs.value
+            own.variance += share**2 * theirs.variance

@@ -12,14 +12,25 @@ import numpy as np
 from coffea.analysis_tools import PackedSelection
 from coffea.processor import ProcessorABC, column_accumulator
 
-from ..core.arrays import Array, flat, jagged, numbers, offsets_of, records, repeated, with_columns
+from ..core.arrays import (
+    Array,
+    flat,
+    jagged,
+    nullable,
+    numbers,
+    offsets_of,
+    records,
+    repeated,
+    with_columns,
+)
 from ..core.delphes_layout import DelphesBranches
 from ..core.errors import InputError
-from ..core.events import HEADER, levels_of, own_columns, visible
+from ..core.events import HEADER, IDENTIFIED, centrality_of, levels_of, own_columns, visible
 from ..core.identity import derive, uniform
 from ..core.physics import Level, Reconstruction
 from ..core.schema import CHARGED, MAX_SIGNAL_RHO, PHOTON
 from .embedding import Background
+from .event_cuts import event_cuts
 from .isolation import without_isolated_leptons
 from .jet_rows import jet_rows, listed_jets, matches
 from .kernels.clustering import Clustering, cluster
@@ -83,31 +94,40 @@ class JetProcessor(ProcessorABC):
         """Reconstruct the event record, at those of the settings' levels that it has."""
         if not (levels := [level for level in levels_of(events) if level in self.settings.levels]):
             raise InputError(f"{source}: the events have nothing at {self.settings.levels}")
-        header = records(
-            {
-                "source": repeated(source, len(events)),
-                **{name: events[name] for name in (*HEADER, *own_columns(events))},
-                "replica": np.full(len(events), self.settings.replica, np.int16),
-            }
-        )
-        signal = {level: self._signal(events, level) for level in levels}
+        header = self._header(events, source)
+        passes = event_cuts(header, self.settings.centrality).all()
+        signal = {level: self._signal(events, level, passes) for level in levels}
+        identified = events[IDENTIFIED] if IDENTIFIED in events.fields else None
         per_event = max(offsets_of(particles)[-1] for particles in signal.values()) / len(events)
         if self.background:
-            per_event += ak.mean(ak.num(self.background.events(levels[0])))
+            per_event += ak.mean(ak.num(self.background.events(self.background.levels[0])))
         size = int(BATCH_PARTICLES / max(per_event, 1)) + 1
-        parts: dict[Level, list[Reconstructed]] = {level: [] for level in levels}
+        parts: dict[Level, list[Reconstructed]] = {}
         for batch in (slice(start, start + size) for start in range(0, len(events), size)):
             particles = {level: lists[batch] for level, lists in signal.items()}
-            for level, found in self._reconstruct_batch(header[batch], particles):
-                parts[level].append(found)
+            own = None if identified is None else identified[batch]
+            for level, found in self._reconstruct_batch(header[batch], particles, own):
+                parts.setdefault(level, []).append(found)
         return {
             level: Reconstructed(*map(ak.concatenate, zip(*found, strict=True)))
             for level, found in parts.items()
         }
 
-    def _signal(self, events: ak.Array, level: Level) -> ak.Array:
+    def _header(self, events: ak.Array, source: str) -> ak.Array:
+        columns = {
+            "source": repeated(source, len(events)),
+            **{name: events[name] for name in (*HEADER, *own_columns(events))},
+            "replica": np.full(len(events), self.settings.replica, np.int16),
+        }
+        if "centrality" in columns:
+            columns["centrality"] = nullable(centrality_of(events))
+        return records(columns)
+
+    def _signal(self, events: ak.Array, level: Level, passes: Array) -> ak.Array:
         """Masses are left out: the thermal subtraction changes them in one class alone."""
         particles = visible(events, level)[["pt", "eta", "phi", "kind", "pdg_id"]]
+        if not passes.all():  # An event that is cut stays, empty, to be counted.
+            particles = ak.to_packed(particles[ak.broadcast_arrays(passes, particles.pt)[0]])
         precise = {n: ak.values_astype(particles[n], np.float64) for n in ("pt", "eta", "phi")}
         particles = with_columns(particles, precise)
         if level == "gen" or not self.settings.track_loss:
@@ -119,49 +139,63 @@ class JetProcessor(ProcessorABC):
         return particles[~(jagged(offsets, lost) & (particles.kind == CHARGED))]
 
     def _reconstruct_batch(
-        self, header: ak.Array, signal: dict[Level, ak.Array]
+        self, header: ak.Array, signal: dict[Level, ak.Array], identified: ak.Array | None
     ) -> Iterator[tuple[Level, Reconstructed]]:
-        settings = self.settings
+        settings, background = self.settings, self.background
+        event_id, own_centrality = numbers(header.event_id), centrality_of(header)
+        if background and np.isfinite(background.column("centrality")).any():
+            centrality = background.centrality_with(event_id, own_centrality)
+            header = with_columns(header, {"centrality": nullable(centrality)})
         references: dict[str, Clustering] = {}
         for level, particles in signal.items():
-            tags, particles = self.tag.take_out(particles, settings)
-            particles = without_isolated_leptons(particles, settings)
-            particles = ak.to_packed(particles[["pt", "eta", "phi", "kind"]])
+            tag, particles = self.tag.take_out(
+                particles, identified if level == "reco" else None, settings
+            )
+            particles = self._jet_inputs(without_isolated_leptons(particles, settings))
             if level == "gen":
                 references["truth"] = self._signal_jets(particles)
+                if background and "gen" not in background.levels:
+                    continue
                 particles = particles[particles.pt >= settings.min_pt]
-            is_overlaid = level == "gen" or settings.embedding == "after_detector"
-            if self.background and settings.all_jets and level == "reco" and is_overlaid:
-                references["signal"] = self._signal_jets(particles)
-            if self.background and is_overlaid:
-                particles = self.background.overlay(particles, numbers(header.event_id), level)
+            if background and (level == "gen" or settings.embedding == "after_detector"):
+                if settings.all_jets and level == "reco":
+                    references["signal"] = self._signal_jets(particles)
+                particles = self._jet_inputs(
+                    background.overlay(particles, event_id, level, own_centrality)
+                )
 
             with_raw_pt = with_columns(particles, {"raw_pt": particles.pt})
             survivors, rho = subtract(with_raw_pt, settings.subtraction)
             references[level] = clustering = self._cluster(ak.to_packed(survivors))
-            columns = {name: tags[name] for name in tags.fields}
-            columns |= self.tag.measure(tags, particles, rho, settings)
-            columns = {f"{self.tag.name}_{name}": column for name, column in columns.items()}
+            tag = self.tag.measure(tag, particles, rho, clustering.jets, settings)
+            columns = {f"{self.tag.name}_{name}": column for name, column in tag.items()}
             events = with_columns(header, columns | {"rho": rho})
 
             jets = listed_jets(clustering)
-            jets = jets[self._are_stored(jets, ~ak.is_none(tags).to_numpy(), references, level)]
+            jets = jets[self._are_stored(jets, events, references, level)]
             rows = events[jets.row]
-            tag_phi = numbers(self.tag.column(rows, "phi"))
-            stored = jet_rows(jets, clustering.particles, tag_phi, references, settings)
-            yield (
-                level,
-                Reconstructed(ak.to_packed(events), ak.to_packed(with_columns(rows, stored))),
+            stored = jet_rows(
+                jets, clustering.particles, self.tag.column(rows, "phi"), references, settings
             )
+            rows = ak.to_packed(with_columns(rows, stored))
+            yield level, Reconstructed(ak.to_packed(events), rows)
+
+    def _jet_inputs(self, particles: ak.Array) -> ak.Array:
+        particles = particles[["pt", "eta", "phi", "kind"]]
+        if self.settings.jets.charged_only:
+            particles = particles[particles.kind == CHARGED]
+        return ak.to_packed(particles)
 
     def _are_stored(
-        self, jets: ak.Array, has_tag: Array, references: dict[str, Clustering], level: Level
+        self, jets: ak.Array, events: ak.Array, references: dict[str, Clustering], level: Level
     ) -> Array:
         cuts = PackedSelection()
+        event = numbers(jets.row)
+        cuts.add("event", event_cuts(events, self.settings.centrality).all()[event])
         cuts.add("min_pt", jets.pt >= self.settings.jets.min_pt)
-        cuts.add("tagged_event", has_tag[numbers(jets.row)])
+        cuts.add("tagged_event", np.isfinite(self.tag.column(events, "pt"))[event])
         cuts.add("picked", ak.flatten(self.tag.picks(references[level].jets)))
-        stored = cuts.all("min_pt", "tagged_event", "picked")
+        stored = cuts.all("event", "min_pt", "tagged_event", "picked")
         if not self.settings.all_jets:
             return stored
         constituents = jets.constituents
@@ -174,7 +208,7 @@ class JetProcessor(ProcessorABC):
         is_signal = ~ak.is_none(matches(jets, signal, self.settings).pt)
         cuts.add("signal", is_signal | (self.background is None))
         return stored | cuts.require(
-            min_pt=True, tagged_event=False, lone_photon=False, signal=True
+            event=True, min_pt=True, tagged_event=False, lone_photon=False, signal=True
         )
 
     def _signal_jets(self, signal: ak.Array) -> Clustering:

@@ -77,6 +77,7 @@ def response_axes(reference_pt: Array, wanted: JetRange) -> list[hist.axis.AxesM
         hist.axis.Variable(edges[: np.searchsorted(edges, highest) + 1], name="pt"),
         hist.axis.Regular(10, -wanted.max_eta, wanted.max_eta, name="eta"),
         hist.axis.Regular(10, -math.pi, math.pi, name="phi"),
+        *([hist.axis.Variable(wanted.centrality, name="centrality")] if wanted.centrality else []),
     ]
 
 

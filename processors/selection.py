@@ -1,5 +1,6 @@
 """From stored jets to the selected, calibrated and groomed ones, with the cutflow."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import awkward as ak
@@ -7,11 +8,11 @@ import numpy as np
 from coffea.analysis_tools import PackedSelection
 from scipy.special import ndtri
 
-from ..core.arrays import Array, numbers, with_columns
+from ..core.arrays import Array, nullable, numbers, with_columns
 from ..core.identity import derive, uniform
-from ..core.kinematics import wrap
 from ..core.physics import Cuts, Grooming, Selection
-from .calibration import factor
+from ..core.tags import TERMS
+from .event_cuts import event_cuts
 from .jets import soft_drop
 from .tags import Tag
 
@@ -22,20 +23,39 @@ SCALED_FIELDS = {
     "particles": ("pt", "raw_pt"),
     "away_tracks": ("pt",),
 }
+Correction = Callable[[ak.Array], Array]  # From jets to the factor on the pT of each.
 
 
-def calibrated(jets: ak.Array, correction: str | None) -> ak.Array:
-    """Apply a correctionlib correction to pt and mass, and keep the old pt as `raw_pt`."""
-    scale = factor(correction, jets) if correction and len(jets) else 1.0
+def calibrated(jets: ak.Array, correction: Correction | None) -> ak.Array:
+    """Correct pt and mass, and keep the old pt as `raw_pt`."""
+    scale = correction(jets) if correction and len(jets) else 1.0
     return with_columns(jets, {"pt": jets.pt * scale, "mass": jets.mass * scale, "raw_pt": jets.pt})
 
 
-def varied(jets: ak.Array, shift: float, smear: float, seed: int) -> ak.Array:
+def with_calibrated_tag(rows: ak.Array, tag: Tag, correction: Correction | None) -> ak.Array:
+    """Correct a tag that is made of jets. The rows are events or jets."""
+    for start in tag.jet_columns if correction else ():
+        pt = numbers(rows[f"{start}pt"]).copy()
+        tagged = rows[~np.isnan(pt)]
+        as_jets = with_columns(
+            tagged, {name: tagged[start + name] for name in ("pt", "eta", "phi")}
+        )
+        pt[~np.isnan(pt)] *= correction(as_jets) if correction and len(tagged) else 1
+        rows = with_columns(rows, {f"{start}pt": nullable(pt)})
+    return rows
+
+
+def varied(jets: ak.Array, tag: Tag, shift: float, smear: float, seed: int) -> ak.Array:
     """Scale each jet and all that is in it, as a wrong energy scale or resolution would."""
-    identity = derive(numbers(jets.event_id), numbers(jets.jet))
-    draws = np.clip(uniform(identity, seed, "resolution"), 1e-3, 1 - 1e-3)
-    scale = 1 + shift + smear * ndtri(draws)
+
+    def scale_of(rank: Array | int) -> Array:
+        draws = uniform(derive(numbers(jets.event_id), rank), seed, "resolution")
+        return 1 + shift + smear * ndtri(np.clip(draws, 1e-3, 1 - 1e-3))
+
+    scale = scale_of(numbers(jets.jet))
     columns = {name: jets[name] * scale for name in ("pt", "raw_pt", "mass")}
+    for rank, start in enumerate(tag.jet_columns):
+        columns[f"{start}pt"] = jets[f"{start}pt"] * scale_of(rank)
     for name, fields in SCALED_FIELDS.items():
         scaled = {field: jets[name, field] * scale.astype(np.float32) for field in fields}
         columns[name] = with_columns(jets[name], scaled)
@@ -49,17 +69,16 @@ def groomed(jets: ak.Array, grooming: Grooming) -> ak.Array:
 def jet_cuts(jets: ak.Array, tag: Tag, selection: Selection, all_jets: bool) -> PackedSelection:
     """Name every cut on the jets, and the two sets that they make."""
     # The jets of an event with no tag were stored only if they are wanted, and face no cut on it.
-    untagged = ak.is_none(tag.column(jets, "pt")).to_numpy()
-    delta_phi = np.abs(wrap(numbers(tag.column(jets, "phi")) - numbers(jets.phi)))
+    has_no_tag, pt = np.isnan(tag.column(jets, "pt")), numbers(jets.pt)
     cuts = PackedSelection()
-    cuts.add("untagged", untagged)
+    cuts.add("untagged", has_no_tag & (tag.name != "none"))
     cuts.add("jet", _tag_passes(jets, tag, selection, selection.loosest) | all_jets)
     cuts.add("jet_eta", abs(jets.eta) < selection.jet_max_eta)
-    cuts.add("back_to_back", (delta_phi > selection.min_delta_phi) | untagged)
+    cuts.add("back_to_back", (tag.delta_phi(jets) > selection.min_delta_phi) | has_no_tag)
     for name in SETS:
         own: Cuts = getattr(selection, name)
-        cuts.add(f"{name}_tag", _tag_passes(jets, tag, selection, own) | untagged)
-        cuts.add(f"{name}_pt", jets.pt > own.jet_min_pt)
+        cuts.add(f"{name}_tag", _tag_passes(jets, tag, selection, own) | has_no_tag)
+        cuts.add(f"{name}_pt", (pt > own.jet_min_pt) & (pt < (own.jet_max_pt or np.inf)))
         cuts.add(name, cuts.all("jet", "jet_eta", "back_to_back", f"{name}_tag", f"{name}_pt"))
     cuts.add("no_splitting", ak.num(jets.sequence) == 0)
     cuts.add("no_truth_match", ak.is_none(jets.truth_pt))
@@ -67,35 +86,47 @@ def jet_cuts(jets: ak.Array, tag: Tag, selection: Selection, all_jets: bool) -> 
 
 
 def select(
-    jets: ak.Array, events: ak.Array, tag: Tag, selection: Selection, all_jets: bool
+    jets: ak.Array, tag: Tag, selection: Selection, all_jets: bool
 ) -> tuple[ak.Array, dict[str, Any]]:
     """Return the groomed jets that are in either set, and the count and weight after each cut."""
     cuts = jet_cuts(jets, tag, selection, all_jets)
-    event_steps = {
-        "events": np.ones(len(events), bool),
-        tag.name: _tag_passes(events, tag, selection, selection.loosest),
-        f"classification_{tag.name}s": _tag_passes(
-            events, tag, selection, selection.classification
-        ),
-    }
-    jet_steps = {
+    steps = {
         "jet": cuts.all("jet"),
         "jet_eta": cuts.all("jet", "jet_eta"),
         "back_to_back": cuts.all("jet", "jet_eta", "back_to_back"),
         **{name: cuts.all(name) for name in SETS},
         **{name: cuts.all("learning", name) for name in ("no_splitting", "no_truth_match")},
     }
-    if all_jets:  # These jets need no tag, so the steps on it would say nothing of them.
-        del event_steps[tag.name], jet_steps["back_to_back"]
-    cutflow = {
-        name: {"count": int(passed.sum()), "weight": float(numbers(rows.weight)[passed].sum())}
-        for rows, steps in ((events, event_steps), (jets, jet_steps))
+    kept = cuts.any(*SETS)
+    if all_jets:
+        del steps["back_to_back"]
+        # A jet whose tag fails the cuts is in neither set, but is still scored.
+        kept |= cuts.all("jet_eta", "back_to_back") & cuts.any(*(f"{name}_pt" for name in SETS))
+    columns = {name: cuts.all(name) for name in (*SETS, "untagged")}
+    return with_columns(jets, columns | {"balance": tag.balance(jets)})[kept], _counted(jets, steps)
+
+
+def event_cutflow(
+    events: ak.Array, tag: Tag, selection: Selection, all_jets: bool, centrality: Sequence[float]
+) -> dict[str, Any]:
+    """Count the events, and those that are left after each of the event cuts and the tag's."""
+    cuts, steps = event_cuts(events, centrality), {}
+    for index, name in enumerate(cuts.names):
+        steps[name] = passes = cuts.all(*cuts.names[: index + 1])
+    if not all_jets:  # Otherwise its jets need no tag, and a step on it would say nothing of them.
+        steps[tag.name] = passes & _tag_passes(events, tag, selection, selection.loosest)
+    if tag.name != "none":
+        in_set = passes & _tag_passes(events, tag, selection, selection.classification)
+        steps[f"classification_{TERMS[tag.name].plural}"] = in_set
+    return _counted(events, steps)
+
+
+def _counted(rows: ak.Array, steps: dict[str, Array]) -> dict[str, Any]:
+    weight = numbers(rows.weight)
+    return {
+        name: {"count": int(passed.sum()), "weight": float(weight[passed].sum())}
         for name, passed in steps.items()
     }
-    kept = cuts.any(*SETS)
-    if all_jets:  # A jet whose tag fails the cuts is in neither set, but is still scored.
-        kept |= cuts.all("jet_eta", "back_to_back") & cuts.any(*(f"{name}_pt" for name in SETS))
-    return with_columns(jets, {name: cuts.all(name) for name in (*SETS, "untagged")})[kept], cutflow
 
 
 def _tag_passes(rows: ak.Array, tag: Tag, selection: Selection, cuts: Cuts) -> Array:

@@ -21,7 +21,8 @@ class Contents(TypedDict):
     lightest_weight: float
     soft_density: float  # The soft pT per event and unit area, in GeV.
     holds_background: bool
-    max_eta: dict[Level, float]  # Where the particles end.
+    centrality: list[float]  # The lowest and the highest, or nothing if no event has one.
+    max_eta: dict[str, float]  # Where the particles of each level end, and where the `tracks` do.
     covers_all_phi: bool
     fingerprint: str  # A hash of its events, whatever the format and the compression.
     notes: list[str]  # What the user should know of how it was read.

@@ -10,11 +10,11 @@ import xxhash
 
 from ..core.arrays import Array, flat
 from ..core.coverage import SoftProfile
-from ..core.events import LISTS, levels_of, own_columns
+from ..core.events import HEADER, IDENTIFIED, LISTS, centrality_of, levels_of, own_columns
 from ..core.files import digest
 from ..core.physics import Level
 from ..core.reading import Reading
-from ..core.schema import CANDIDATE_TYPES, FINAL, MAX_SIGNAL_RHO, PARTICLE_TYPES
+from ..core.schema import CANDIDATE_TYPES, CHARGED, FINAL, MAX_SIGNAL_RHO, PARTICLE_TYPES
 from .contents import Contents
 from .readers.base import Reader
 from .readers.formats import reader_for
@@ -28,6 +28,8 @@ class FileSummary:
         self.sum_pt = self.sum_weights = 0.0
         self.columns: list[str] = []
         self.profiles: dict[Level, SoftProfile] = {}
+        self.tracks = SoftProfile()
+        self.centrality: list[float] = []
         self.lightest, self.heaviest = np.inf, -np.inf
         self.hashes: dict[str, xxhash.xxh3_128] = {}
 
@@ -43,7 +45,12 @@ class FileSummary:
         self.sum_weights += float(np.abs(weight).sum())
         self.lightest = weight.min(initial=self.lightest)
         self.heaviest = weight.max(initial=self.heaviest)
-        for name in set(events.fields) - set(LISTS.values()):
+        centrality = np.append(centrality_of(events), self.centrality)
+        if np.isfinite(centrality).any():
+            self.centrality = [float(np.nanmin(centrality)), float(np.nanmax(centrality))]
+        if IDENTIFIED in events.fields:
+            self._hash(IDENTIFIED, flat(events[IDENTIFIED].pt))
+        for name in (*HEADER, *self.columns):
             self._hash(name, ak.to_numpy(events[name]))
         for level in levels_of(events):
             self._add_lists(level, events[LISTS[level]])
@@ -61,6 +68,9 @@ class FileSummary:
             self.thermal += int((~final).sum())
             self.sum_pt += float(pt[final].sum(dtype=np.float64))
             pt = np.where(final, pt, -pt)
+        else:
+            charged = columns["kind"] == CHARGED
+            self.tracks.add(len(lists), *(columns[name][charged] for name in ("pt", "eta", "phi")))
         self.entries += len(pt)
         self.profiles.setdefault(level, SoftProfile()).add(
             len(lists), pt, columns["eta"], columns["phi"]
@@ -75,12 +85,17 @@ class FileSummary:
         return digest({name: state.hexdigest() for name, state in self.hashes.items()})
 
     @property
-    def max_eta(self) -> dict[Level, float]:
-        return {level: profile.max_eta for level, profile in self.profiles.items()}
+    def max_eta(self) -> dict[str, float]:
+        edges: dict[str, float] = {level: p.max_eta for level, p in self.profiles.items()}
+        return edges | {"tracks": self.tracks.max_eta}
 
     def contents(self, reader: Reader) -> Contents:
         # A card that merges pile-up puts a background into the particle flow alone.
         soft_density = max((p.density for p in self.profiles.values()), default=0.0)
+        # An experiment gives a centrality to heavy-ion events alone, however peripheral.
+        is_heavy_ion_data = (
+            reader.has_passed_detector and reader.format != "delphes" and bool(self.centrality)
+        )
         return {
             "format": reader.format,
             "events": self.events,
@@ -96,7 +111,8 @@ class FileSummary:
             "mean_weight": self.sum_weights / max(self.events, 1),
             "lightest_weight": float(self.lightest) if self.events else 0.0,
             "soft_density": soft_density,
-            "holds_background": soft_density > MAX_SIGNAL_RHO,
+            "holds_background": soft_density > MAX_SIGNAL_RHO or is_heavy_ion_data,
+            "centrality": self.centrality,
             "max_eta": self.max_eta,
             "covers_all_phi": all(profile.covers_all_phi for profile in self.profiles.values()),
             "fingerprint": self.fingerprint,

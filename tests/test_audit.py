@@ -28,6 +28,7 @@ def verdicts(score_of, size=8000):
         "learning": np.ones(size, bool),
         "classification": np.ones(size, bool),
     }
+    jets["balance"] = jets["pt"] / photon
     score = score_of(loss + rng.normal(0, 0.1, size), jets)
     jets |= {"score": score, "quenching": 100 * (score[label == 1] > score[:, None]).mean(axis=1)}
     summary = metrics.summary(ak.Array(jets))

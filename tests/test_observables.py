@@ -36,7 +36,7 @@ def jet(**changes):
         "pt": 150.0,
         "eta": 0.0,
         "phi": 0.0,
-        "photon_pt": 200.0,
+        "balance": changes.get("pt", 150.0) / 200,
         "away_phi": math.pi / 2,
         "truth_pt": 150.0,
         "truth_eta": 0.0,

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from reference import run_cpp
 
 from jetquench.core.errors import InputError
-from jetquench.processors import find_jets, soft_drop, splittings, subtract_background
+from jetquench.processors import Modulation, find_jets, soft_drop, splittings, subtract_background
 
 needs_compiler = pytest.mark.needs("g++")
 
@@ -74,6 +74,14 @@ def assert_equals_cpp(events, radius=0.4, subtract=True, **settings):
 )
 def test_embedded_events_equal_cpp(events, settings):
     assert_equals_cpp(events[:4] if settings else events, **settings)
+
+
+@needs_compiler
+@pytest.mark.parametrize("max_eta", [3.0, 1.7])
+def test_a_given_modulation_equals_cpp(events, max_eta):
+    rng = np.random.default_rng(0)
+    modulation = Modulation(*(rng.normal(0, 0.2, (4, terms)) for terms in (2, 3, 3)))
+    assert_equals_cpp(events[:4], modulation=modulation, max_eta=max_eta)
 
 
 @needs_compiler

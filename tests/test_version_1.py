@@ -79,7 +79,7 @@ def test_a_run_gives_the_same_jets_and_keeps_the_old_results_whole(stored, run, 
     before, jets = digests(out), rows(out / "sequences")
     assert "not run" in status(stored / "analysis.yaml")[0]
     assert digests(out) == before
-    run(stored / "analysis.yaml", until="select")
+    run(stored / "analysis.yaml", until="select", overrides="subtraction.flow=false")
     for name in ("pt", "truth_pt", "fold", "photon_isolation"):
         np.testing.assert_allclose(rows(out / "sequences")[name], jets[name], atol=1e-6)
     assert not (out / "models").exists()

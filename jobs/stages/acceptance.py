@@ -10,7 +10,9 @@ def covered_eta(analysis: Analysis) -> dict[str, float]:
     """Return, by sample, the |eta| out to which particles are used."""
     settings, files = analysis.settings, analysis.result(simulate)
     library = analysis.result(background_library)
-    levels = analysis.result(choose_detector).levels
+    levels: list[str] = [*analysis.result(choose_detector).levels]
+    if settings.jets.charged_only and "reco" in levels:
+        levels.append("tracks")
 
     def edge(own: list[Detected]) -> float:
         return min(

@@ -31,23 +31,27 @@ class DeriveCorrection(Task[Derivation | None]):
     stored_pt: float
     min_pt: float
     max_eta: float
+    centrality: list[float]
     seed: int
 
     def run(self, output: Output) -> Derivation | None:
         import awkward as ak
 
         from ...core.arrays import with_columns
+        from ...core.events import centrality_of
         from ...core.histograms import write_histograms
-        from ...core.tables import read_table
+        from ...core.tables import number_columns, read_table
         from ...processors.calibration import JetRange
         from ...processors.response import COLUMNS, calibrate
 
         def read(file: File, normalisation: float) -> ak.Array:
-            jets = read_table(file.path, "jets", COLUMNS)
-            return with_columns(jets, {"weight": jets.weight * normalisation})
+            names = [name for name in number_columns(file.path) if name in (*COLUMNS, "centrality")]
+            jets = read_table(file.path, "jets", names)
+            columns = {"weight": jets.weight * normalisation, "centrality": centrality_of(jets)}
+            return with_columns(jets[COLUMNS], columns)
 
         samples = [ak.concatenate([read(*part) for part in parts]) for parts in self.jets.values()]
-        wanted = JetRange(self.stored_pt, self.min_pt, self.max_eta)
+        wanted = JetRange(self.stored_pt, self.min_pt, self.max_eta, self.centrality)
         if not (calibrated := calibrate(samples, self.reference, wanted, self.seed)):
             return None
         output.path(CORRECTION).write_text(calibrated.correction)
@@ -58,14 +62,19 @@ class DeriveCorrection(Task[Derivation | None]):
 def calibrate(analysis: Analysis) -> Calibration | None:
     settings = analysis.settings
     reco = [c for c in analysis.result(reconstruct) if c.level == "reco" and c.replica == 0]
-    if not reco or settings.calibration.reference == "none":
+    reco = [chunk for chunk in reco if not settings.samples[chunk.sample].corrections]
+    if not reco or (reference := settings.calibration.reference) == "none":
         return None
+    matched = [c for c in reco if c.references and settings.samples[c.sample].label is not None]
+    if matched and not any(reference in chunk.references for chunk in matched):
+        analysis.runner.note(
+            "the background has no generator level, so reco is calibrated to truth"
+        )
+        reference = "truth"
     jets: dict[str, list[tuple[File, float]]] = {}
-    for chunk in reco:
-        if chunk.is_matched and settings.samples[chunk.sample].label is not None:
-            jets.setdefault(chunk.sample, []).append((chunk.jets, chunk.normalisation))
+    for chunk in matched:
+        jets.setdefault(chunk.sample, []).append((chunk.jets, chunk.normalisation))
     if jets:
-        reference = settings.calibration.reference
         task = DeriveCorrection(
             name="the energy scale",
             jets=jets,
@@ -73,6 +82,7 @@ def calibrate(analysis: Analysis) -> Calibration | None:
             stored_pt=settings.jets.min_pt,
             min_pt=max(settings.selection.learning.jet_min_pt, settings.jets.min_pt),
             max_eta=jet_max_eta(analysis, max(chunk.max_eta for chunk in reco)),
+            centrality=settings.centrality,
             seed=settings.seed,
         )
         [result] = analysis.do("calibrate", [task])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypedDict
 
 from ...core.files import path_name, seed_from
-from ...core.physics import Level, Thermal
+from ...core.physics import LEVELS, Level, Thermal
 from ...core.schema import FINAL
 from ...sim.delphes_card import Delphes
 from ..engine.task import File, Output, Task
@@ -30,12 +30,13 @@ class Draw:
     seed: int
     replica: int
     rotate: bool
+    centrality: list[float]
 
     def background(self) -> "Background":
         from ...processors.embedding import Background
 
         paths = {name: file.path for name, file in self.library.items()}
-        return Background(paths, self.seed, self.replica, self.rotate)
+        return Background(paths, self.seed, self.replica, self.rotate, self.centrality)
 
 
 @dataclass(frozen=True)
@@ -45,19 +46,19 @@ class Detected:
     source: Source
     events: EventFile
     rows: int
-    max_eta: dict[Level, float]  # Where the particles end, at each level that it has.
+    max_eta: dict[str, float]  # Where the particles of each level end, and where the `tracks` do.
     thermal_leftover: float = 0.0
     draw: Draw | None = None  # The background that the detector saw, if it saw one.
 
     @property
     def levels(self) -> list[Level]:
-        return list(self.max_eta)
+        return [level for level in LEVELS if level in self.max_eta]
 
 
 class BlockSummary(TypedDict):
     events: int
     fingerprint: str  # ROOT files hold their date, so their bytes would differ from run to run.
-    max_eta: dict[Level, float]
+    max_eta: dict[str, float]
     thermal_leftover: float
 
 
@@ -72,29 +73,28 @@ class DetectBlock(Task[BlockSummary]):
     min_pt: float
     delphes: Delphes | None
     draw: Draw | None
+    is_data: bool
 
     def run(self, output: Output) -> BlockSummary:
         import awkward as ak
 
-        from ...core.arrays import numbers, with_columns
+        from ...core.arrays import with_columns
+        from ...core.events import visible
         from ...core.reading import Reading
         from ...sim.blocks import without_rows
-        from ...sim.decays import decay_pi0
         from ...sim.inspection import FileSummary
         from ...sim.readers.parquet import ParquetReader
-        from ...sim.thermal import without_thermal
         from ...sim.writers import write_delphes
 
         block = ParquetReader(self.events.path, "parquet", Reading()).row_group(self.block)
         [events] = without_rows([block], self.events.copies, self.first_row)
-        particles, leftover = events.particles, 0.0
-        if self.thermal and self.thermal.subtract:
-            particles, leftover = without_thermal(particles, self.thermal.max_distance)
-        final = (particles.status == FINAL) & (particles.pt > 0) & (abs(particles.eta) < MAX_ETA)
-        particles = decay_pi0(particles[final], numbers(events.event_id), self.seed)
-        events = with_columns(
-            events, {"particles": ak.to_packed(particles[particles.pt >= self.min_pt])}
-        )
+        leftover = 0.0
+        if self.is_data:
+            candidates = visible(events, "gen")
+            events = with_columns(ak.without_field(events, "particles"), {"candidates": candidates})
+        else:
+            particles, leftover = self._final_state(events)
+            events = with_columns(events, {"particles": particles})
         if self.delphes:
             candidates = ak.concatenate(list(self._candidates(events, self.delphes, output)))
             events = with_columns(events, {"candidates": candidates})
@@ -108,12 +108,28 @@ class DetectBlock(Task[BlockSummary]):
             "thermal_leftover": leftover,
         }
 
+    def _final_state(self, events: "ak.Array") -> tuple["ak.Array", float]:
+        """Return the particles that enter the detector, and the thermal pT that was left over."""
+        import awkward as ak
+
+        from ...core.arrays import numbers
+        from ...sim.decays import decay_pi0
+        from ...sim.thermal import without_thermal
+
+        particles, leftover = events.particles, 0.0
+        if self.thermal and self.thermal.subtract:
+            particles, leftover = without_thermal(particles, self.thermal.max_distance)
+        final = (particles.status == FINAL) & (particles.pt > 0) & (abs(particles.eta) < MAX_ETA)
+        particles = decay_pi0(particles[final], numbers(events.event_id), self.seed)
+        return ak.to_packed(particles[particles.pt >= self.min_pt]), leftover
+
     def _candidates(
         self, events: "ak.Array", delphes: Delphes, output: Output
     ) -> Iterator["ak.Array"]:
         import awkward as ak
 
         from ...core.arrays import numbers
+        from ...core.events import centrality_of
         from ...sim.delphes import detect
 
         step = MERGED_EVENTS if self.draw else len(events)
@@ -122,7 +138,9 @@ class DetectBlock(Task[BlockSummary]):
             seen = part.particles
             if self.draw:
                 signal = seen[["pt", "eta", "phi", "mass", "pdg_id"]]
-                merged = self.draw.background().overlay(signal, numbers(part.event_id), "gen")
+                merged = self.draw.background().overlay(
+                    signal, numbers(part.event_id), "gen", centrality_of(part)
+                )
                 seen = ak.with_field(merged, FINAL, "status")
             replica = self.draw and self.draw.replica
             seed = seed_from(self.seed, self.events.fingerprint, self.first_row + start, replica)
@@ -157,7 +175,7 @@ def detect(
     return simulated + [
         Detected(source, source.events, source.contents["events"], source.contents["max_eta"])
         for source, _ in planned
-        if source.has_passed_detector
+        if not source.blocks
     ]
 
 
@@ -177,6 +195,7 @@ def _block_tasks(
             seed=settings.seed,
             thermal=settings.thermal if source.contents["thermal"] else None,
             min_pt=0.0 if source.sample else settings.background.min_pt,
-            delphes=delphes,
+            delphes=None if source.has_passed_detector else delphes,
+            is_data=source.has_passed_detector,
             draw=draw,
         )

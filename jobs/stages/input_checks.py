@@ -21,6 +21,7 @@ def checked_inputs(analysis: Analysis) -> list[Source]:
         else:
             _check_recoils(source, analysis)
             _check_embedding(source, source.sample, analysis)
+    _check_centrality(sources, analysis)
     labels = {name: sample.label for name, sample in samples.items() if sample.label is not None}
     # The samples of one class are pooled, so their weights must be in one unit too.
     pools: dict[object, list[Source]] = {}
@@ -35,7 +36,7 @@ def checked_inputs(analysis: Analysis) -> list[Source]:
 def _check_background(source: Source) -> None:
     contents = source.contents
     # A file that gives each event's centrality may well be peripheral.
-    if contents["soft_density"] < MAX_SIGNAL_RHO / 2 and "centrality" not in contents["columns"]:
+    if contents["soft_density"] < MAX_SIGNAL_RHO / 2 and not contents["centrality"]:
         raise InputError(
             f"{source.path}: has {contents['soft_density']:.1f} GeV of soft pT per unit area, as "
             "pp events do, so it is no heavy-ion background"
@@ -66,15 +67,40 @@ def _check_recoils(source: Source, analysis: Analysis) -> None:
 
 def _check_embedding(source: Source, sample: str, analysis: Analysis) -> None:
     embedding = analysis.settings.embedding_of(sample)
+    if source.contents["holds_background"] and analysis.settings.samples[sample].data == "pp":
+        raise InputError(
+            f"{source.path}: its events have a centrality or a heavy-ion background, "
+            f"but {source.role} is declared as data: pp"
+        )
     if source.contents["holds_background"] and embedding != "none":
         raise InputError(
             f"{source.path}: its events already hold a heavy-ion background; "
-            f"set embedding: none for {source.role}"
+            f"set data: AA for {source.role}, or embedding: none if it is simulated"
         )
     if source.has_passed_detector and embedding == "before_detector":
         raise InputError(
             f"{source.path}: has passed Delphes, so it cannot be embedded before_detector"
         )
+
+
+def _check_centrality(sources: Sequence[Source], analysis: Analysis) -> None:
+    if not (edges := analysis.settings.centrality):
+        return
+    by_role: dict[str, list[float]] = {}
+    for source in sources:
+        by_role.setdefault(source.role, []).extend(source.contents["centrality"])
+        if (source.sample is None or source.contents["holds_background"]) and not source.contents[
+            "centrality"
+        ]:
+            raise InputError(
+                f"{source.path}: has no centrality, which the setting `centrality` needs"
+            )
+    for role, ends in by_role.items():
+        if ends and (max(ends) < edges[0] or min(ends) >= edges[-1]):
+            raise InputError(
+                f"The centrality of {role} is {min(ends):g}-{max(ends):g}%, which is outside the "
+                f"bins, {edges[0]:g}-{edges[-1]:g}%"
+            )
 
 
 def _check_weights(pool: Sequence[Source]) -> None:

@@ -75,7 +75,7 @@ def listed_files(analysis: Analysis) -> list[Listed]:
     for name, sample in settings.samples.items():
         groups += [(name, sample.files, 1.0)]
         groups += [(name, part.files, part.normalisation) for part in sample.slices]
-    if settings.embeddings:
+    if settings.uses_background:
         groups.append((None, settings.background.files, 1.0))
     listed = []
     for owner, files, normalisation in groups:
@@ -113,6 +113,8 @@ def read_inputs(analysis: Analysis) -> list[Source]:
         events = EventFile(entry.path, contents["fingerprint"], task.reading)
         if blocks:
             events = EventFile(str(result.file("particles/").path), contents["fingerprint"])
+        if entry.sample and (data := settings.samples[entry.sample].data):
+            contents = _as_data(contents, data)
         sources.append(Source(*entry, contents, events, blocks, result.file(INTERNAL)))
     present = {source.sample for source in sources}
     for sample, path, _ in listed:
@@ -122,14 +124,24 @@ def read_inputs(analysis: Analysis) -> list[Source]:
     return sorted(sources, key=lambda s: (s.sample or "", s.name, s.events.fingerprint))
 
 
+def _as_data(contents: Contents, collision: str) -> Contents:
+    """Whatever the format calls them, the particles of real collisions are a detector's."""
+    contents = contents.copy()
+    if not contents["has_passed_detector"]:
+        contents["levels"] = ["reco"]
+    contents["has_passed_detector"] = True
+    contents["holds_background"] |= collision == "AA" or bool(contents["centrality"])
+    return contents
+
+
 def _generated(analysis: Analysis) -> Iterator[Listed]:
     settings = analysis.settings
     generators: dict[str | None, Jewel | Angantyr] = {}
     for name, sample in settings.samples.items():
         if jewel := sample.jewel:
             medium = sample.label != VACUUM if jewel.medium is None else jewel.medium
-            generators[name] = jewel.changed(medium=medium)
-    if settings.background.angantyr and settings.embeddings:
+            generators[name] = jewel.changed(medium=medium).with_defaults(tag=settings.tag)
+    if settings.background.angantyr and settings.uses_background:
         generators[None] = settings.background.angantyr
     planned = {owner: plan_jobs(g, settings.seed, analysis.base) for owner, g in generators.items()}
     for owner, jobs in planned.items():

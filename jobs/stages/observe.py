@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Any
 from ...core.files import digest
 from ...core.physics import Level
 from ...core.plugins import Plugin
+from ...core.schema import NOMINAL
 from ...core.settings import Bins
 from ...core.tags import TagName
 from ..engine.task import INTERNAL, File, Output, Result, Task
 from .acceptance import covered_eta
 from .analysis import Analysis
+from .background_jets import BACKGROUND, background_jets, background_shares
 from .detect import Draw
 from .score import score
 from .select import select
@@ -58,6 +60,7 @@ class FillHistograms(Task[None]):
     variations: list[str]
     variation: str
     tag: TagName
+    centrality: list[float]
     radius: float
     tracker_eta: float | None
 
@@ -78,6 +81,7 @@ class FillHistograms(Task[None]):
             variations=self.variations,
             variation=self.variation,
             tag=self.tag,
+            centrality=self.centrality,
             radius=self.radius,
             tracker_eta=self.tracker_eta,
             extra={n: functools.partial(own, p, p.load()) for n, p in self.observables.items()},
@@ -110,9 +114,11 @@ class SumHistograms(Task[dict[str, dict[str, str]]]):
 
     parts: list[File]
     level: Level
+    background_shares: dict[str, list[float]]
 
     def run(self, output: Output) -> dict[str, dict[str, str]]:
         from ...core.histograms import Histograms, content_digest, read_histograms, write_histograms
+        from ...processors.per_jet import take_off
 
         by_model: dict[str, Histograms] = {}
         for part in self.parts:
@@ -121,6 +127,8 @@ class SumHistograms(Task[dict[str, dict[str, str]]]):
                 total = by_model.setdefault(model, {})
                 total[name] = total[name] + histogram if name in total else histogram
         for model, histograms in by_model.items():
+            for name, histogram in histograms.items() if self.background_shares else ():
+                take_off(name, histogram, BACKGROUND, self.background_shares)
             write_histograms(output.path("histograms", self.level, model), histograms)
         return {
             model: {name: content_digest(histogram) for name, histogram in histograms.items()}
@@ -157,7 +165,11 @@ def observe(analysis: Analysis) -> Observed:
         planned, analysis.do("observe", [t for _, t in planned]), strict=True
     ):
         parts.setdefault(level, []).append(result.file())
-    sums = [SumHistograms(name=level, parts=files, level=level) for level, files in parts.items()]
+    shares = background_shares(analysis)
+    sums = [
+        SumHistograms(name=level, parts=files, level=level, background_shares=shares.get(level, {}))
+        for level, files in parts.items()
+    ]
     histograms = {
         level: {
             model: Filled(result.file(f"histograms/{level}/{model}.json"), result.value[model])
@@ -179,23 +191,31 @@ def observe(analysis: Analysis) -> Observed:
 def _fill_tasks(analysis: Analysis) -> Iterator[tuple[Level, FillHistograms]]:
     settings, varied = analysis.settings, analysis.result(variations)
     own_bins = {name: given.bins for name, given in settings.observables.items()}
-    covered = analysis.result(covered_eta)
-    for variation, variant in varied.items():
+    covered, parts = analysis.result(covered_eta), list(varied.items())
+    if background := analysis.result(background_jets):
+        parts.append((NOMINAL, background))
+    for variation, variant in parts:
         for level, sequences in variant.result(select).items():
+            samples = {
+                name: covered[name] for name in sorted(analysis.result(select)[level].cutflow)
+            }
+            if background and level in background.result(select):
+                samples |= background.result(covered_eta)
             for first in range(0, len(sequences.reported), FILES_PER_TASK):
                 task = FillHistograms(
-                    name=f"{level} {variation} from file {first}",
+                    name=f"{level} {variant.folder or variation} from file {first}",
                     files=sequences.reported[first : first + FILES_PER_TASK],
                     first_file=first,
                     scores={model: s.scores for model, s in variant.result(score)[level].items()},
                     observables=analysis.result(own_observables),
-                    samples={sample: covered[sample] for sample in sorted(sequences.cutflow)},
+                    samples=samples,
                     bins=settings.all_bins | own_bins,
                     variations=[
                         name for name, other in varied.items() if level in other.result(select)
                     ],
                     variation=variation,
                     tag=settings.tag,
+                    centrality=settings.centrality,
                     radius=settings.jets.radius,
                     tracker_eta=settings.detector.track_max_eta if level == "reco" else None,
                 )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ...core.files import path_name
 from ...core.physics import Level, Reconstruction
+from ...core.tags import TERMS
 from ..engine.task import File, Output, Task
 from .acceptance import covered_eta
 from .analysis import Analysis
@@ -26,7 +27,7 @@ class Chunk:
     jets: File
     events: File
     max_eta: float  # Out to which particles were used.
-    is_matched: bool  # To jets of generator particles.
+    references: list[str]  # The kinds of generator jet, `gen` and `truth`, that it is matched to.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +39,15 @@ class ReconstructChunk(Task[None]):
     settings: Reconstruction
     stored_levels: list[Level]
     draw: Draw | None
+
+    @property
+    def references(self) -> list[str]:
+        """A background of real collisions has no generator level, and leaves only truth jets."""
+        if "gen" not in self.settings.levels:
+            return []
+        return (
+            ["truth"] if self.draw and "gen.counts" not in self.draw.library else ["gen", "truth"]
+        )
 
     def run(self, output: Output) -> None:
         import awkward as ak
@@ -51,7 +61,7 @@ class ReconstructChunk(Task[None]):
         for level in self.stored_levels:
             tables = {
                 "jets": [part[level].jets for part in found],
-                f"{self.settings.tag}s": [part[level].events for part in found],
+                TERMS[self.settings.tag].plural: [part[level].events for part in found],
             }
             for folder, parts in tables.items():
                 path = output.part(folder, level, path_name(self.sample))
@@ -74,9 +84,9 @@ def reconstruct(analysis: Analysis, track_loss: float = 0.0, match: bool = True)
             replica=task.settings.replica,
             normalisation=file.source.normalisation,
             jets=result.file(f"jets/{level}/"),
-            events=result.file(f"{task.settings.tag}s/{level}/"),
+            events=result.file(f"{TERMS[task.settings.tag].plural}/{level}/"),
             max_eta=task.settings.subtraction.max_eta,
-            is_matched="gen" in task.settings.levels,
+            references=task.references,
         )
         for (file, task), result in zip(planned, results, strict=True)
         for level in task.stored_levels
@@ -89,7 +99,7 @@ def _sample_tasks(
     settings, embedding = analysis.settings, analysis.settings.embedding_of(sample)
     files = [file for file in analysis.result(simulate) if file.source.sample == sample]
     library = analysis.result(background_library) if embedding != "none" else None
-    available = common_levels(file.levels for file in files)
+    available = own_levels = common_levels(file.levels for file in files)
     if library and embedding == "after_detector":
         available = common_levels([available, library.levels])
     wanted = analysis.result(choose_detector).levels
@@ -99,14 +109,16 @@ def _sample_tasks(
         return
     # Where the detector saw the background, only gen tells the signal's jets from the rest.
     needs_gen = "reco" in stored and (match or embedding == "before_detector")
-    all_jets = settings.samples[sample].jets == "all"
+    all_jets = settings.takes_all_jets(sample)
     reconstruction = Reconstruction(
-        levels=available if needs_gen else stored,
+        levels=own_levels if needs_gen else stored,
         embedding=embedding,
         min_pt=settings.background.min_pt,
         subtraction=settings.subtraction.changed(max_eta=analysis.result(covered_eta)[sample]),
         jets=settings.jets,
         tag=settings.tag,
+        z=settings.z,
+        centrality=[*settings.centrality[:1], *settings.centrality[-1:]],
         tag_min_pt=settings.selection.loosest.tag_min_pt if all_jets else 0.0,
         all_jets=all_jets,
         track_loss=track_loss,

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from typing import Any, TypedDict
 
 from ...core.files import read_json
-from ...core.physics import Selection
+from ...core.physics import Jets, Selection
 from ...core.settings import Check, Figures
 from ...core.tags import TagName
 from ..engine.task import File, Output, Task
 from .acceptance import covered_eta, jet_max_eta
 from .analysis import Analysis
 from .audit import audit
+from .background_jets import background_shares
 from .calibrate import calibrate
 from .observe import observe
 
@@ -50,6 +51,7 @@ class DrawFigures(Task[list[dict[str, str]]]):
     histograms: File | None
     histogram_names: list[str] | None  # None stands for all that the file has.
     labels: dict[str, int | None]
+    references: dict[str, str]
     own_labels: dict[str, str]
     tag: TagName
     style: Figures
@@ -67,6 +69,7 @@ class DrawFigures(Task[list[dict[str, str]]]):
             metrics=read_json(self.metrics.path, "metrics"),
             histograms=histograms,
             labels=self.labels,
+            references=self.references,
             own_labels=self.own_labels,
             tag=self.tag,
             level=self.level,
@@ -89,6 +92,8 @@ class WritePage(Task[None]):
     figures: list[tuple[dict[str, str], File]]  # What is said of each, and its PNG.
     tag: TagName
     selection: Selection
+    jets: Jets
+    background_taken_off: list[str]  # The samples from whose histograms its jets were.
     unasked_checks: list[str]
     notes: list[str]
     skipped: dict[str, str]
@@ -97,7 +102,13 @@ class WritePage(Task[None]):
         from ...plots.report import render
 
         figures: list[dict[str, Any]] = [{**said, "png": png.path} for said, png in self.figures]
-        settings = {"tag": self.tag, "selection": self.selection, "unasked": self.unasked_checks}
+        settings = {
+            "tag": self.tag,
+            "selection": self.selection,
+            "jets": self.jets,
+            "background_taken_off": self.background_taken_off,
+            "unasked": self.unasked_checks,
+        }
         metrics = read_json(self.metrics.path, "metrics")
         page = render(metrics, figures, settings, self.notes, self.skipped)
         output.path(REPORT).write_text(page, "utf-8", "replace")
@@ -125,6 +136,10 @@ def report(analysis: Analysis) -> None:
         selection=settings.selection.changed(
             jet_max_eta=jet_max_eta(analysis, max(analysis.result(covered_eta).values()))
         ),
+        jets=settings.jets,
+        background_taken_off=sorted(
+            {s for by_sample in background_shares(analysis).values() for s in by_sample}
+        ),
         unasked_checks=[check for check in typing.get_args(Check) if check not in settings.audit],
         notes=list(runner.notes),
         skipped=runner.skipped,
@@ -147,6 +162,7 @@ def _drawing_tasks(analysis: Analysis, index: int, drawing: Drawing) -> Iterator
             histograms=histograms,
             histogram_names=names,
             labels={name: sample.label for name, sample in settings.samples.items()},
+            references={name: s.reference for name, s in settings.samples.items() if s.reference},
             own_labels=own_labels if reads_own else {},
             tag=settings.tag,
             style=settings.figures,

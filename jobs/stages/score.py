@@ -30,10 +30,11 @@ class ScoreJets(Task[dict[str, Any]]):
     level: Level
     model: str
     metadata: File | None
+    centrality: list[float]
 
     def run(self, output: Output) -> dict[str, Any]:
         from ...core.arrays import with_columns
-        from ...inference.metrics import summary
+        from ...inference.metrics import by_centrality, summary
         from ...models import networks, scoring
         from ...models.data import INPUTS, JetDataset
         from ...models.metadata import ModelMetadata
@@ -64,7 +65,10 @@ class ScoreJets(Task[dict[str, Any]]):
         scores = with_columns(jets.columns, {"score": score, "quenching": quenching})
         self._write(output, scores)
         order = jets.canonical_order()
-        return summary(scores[order[(jets["learning"] & (jets["label"] >= 0))[order]]])
+        learning = scores[order[(jets["learning"] & (jets["label"] >= 0))[order]]]
+        if not len(learning):
+            return {}
+        return summary(learning) | {"by_centrality": by_centrality(learning, self.centrality)}
 
     def _write(self, output: Output, scores: Any) -> None:
         """Write a row group for each file of sequences, which is how `observe` pairs them."""
@@ -94,9 +98,11 @@ def score(analysis: Analysis, boundaries: Scores | None = None) -> Scores:
             level=level,
             model=model,
             metadata=boundaries[level][model].metadata if boundaries else None,
+            centrality=analysis.settings.centrality,
         )
         for level, sequences in analysis.result(select).items()
         for model, networks in fitted[level].items()
+        if sequences.reported
     ]
     scores: Scores = {}
     for task, result in zip(tasks, analysis.do("train scores", tasks), strict=True):

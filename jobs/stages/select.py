@@ -1,10 +1,17 @@
 """The stage `select`: calibrating, grooming, cutting and labelling the jets."""
 
+import functools
+import itertools
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, TypedDict
 
+from ...core.config_file import resolve
 from ...core.errors import InputError
-from ...core.physics import Cuts, Grooming, Level, Selection
+from ...core.files import file_digest
+from ...core.physics import Cuts, Grooming, JetCorrection, Level, Selection
 from ...core.tags import TagName
 from ..engine.task import File, Output, Task
 from .acceptance import jet_max_eta
@@ -18,6 +25,7 @@ Cutflow = dict[str, dict[str, Any]]  # The count and the weight after each step.
 class Counted(TypedDict):
     cutflow: Cutflow
     squared_weights: float  # Their sum over the learning set.
+    event_weights: list[float]  # Their sum over the events that pass, in each bin of centrality.
 
 
 @dataclass(frozen=True)
@@ -28,6 +36,17 @@ class Sequences:
     reported: list[File] = field(default_factory=list)  # Those with the jets of replica 0.
     cutflow: dict[str, Cutflow] = field(default_factory=dict)  # By sample.
     squared_weights: dict[str, float] = field(default_factory=dict)  # By sample.
+    event_weights: dict[str, list[float]] = field(default_factory=dict)  # By sample.
+
+    def add(self, sample: str, counted: Counted) -> None:
+        steps = self.cutflow.setdefault(sample, {})
+        for step, passed in counted["cutflow"].items():
+            before = steps.get(step, {})
+            steps[step] = {name: value + before.get(name, 0) for name, value in passed.items()}
+        squares = self.squared_weights
+        squares[sample] = squares.get(sample, 0) + counted["squared_weights"]
+        earlier = self.event_weights.get(sample, itertools.repeat(0))
+        self.event_weights[sample] = list(map(operator.add, counted["event_weights"], earlier))
 
     @property
     def effective_jets(self) -> dict[str, float]:
@@ -63,6 +82,9 @@ class SelectJets(Task[Counted]):
     all_jets: bool
     normalisation: float
     correction: File | None
+    own_correction: JetCorrection | None  # If it is given, `correction` is its file.
+    radius: float
+    centrality: list[float]
     tag: TagName
     selection: Selection
     grooming: Grooming
@@ -78,19 +100,31 @@ class SelectJets(Task[Counted]):
         from ...core.identity import uniform
         from ...core.tables import read_table, write_table
         from ...processors import selection as steps
+        from ...processors.event_cuts import weight_by_centrality
         from ...processors.tags import TAGS
 
         jets, events = (read_table(file.path, "jets") for file in (self.jets, self.events))
         jets, events = (
             with_columns(t, {"weight": t.weight * self.normalisation}) for t in (jets, events)
         )
-        jets = steps.calibrated(jets, self.correction.path.read_text() if self.correction else None)
-        if self.departure.shift or self.departure.smear:
-            jets = steps.varied(jets, self.departure.shift, self.departure.smear, self.seed)
-        jets = steps.groomed(jets, self.grooming)
-        jets, cutflow = steps.select(jets, events, TAGS[self.tag], self.selection, self.all_jets)
+        tag, departure, corrected = TAGS[self.tag], self.departure, self._correction()
+        jets, events = (steps.with_calibrated_tag(rows, tag, corrected) for rows in (jets, events))
+        jets = steps.calibrated(jets, corrected)
+        if departure.shift or departure.smear:
+            jets = steps.varied(jets, tag, departure.shift, departure.smear, self.seed)
+        jets, cutflow = steps.select(
+            steps.groomed(jets, self.grooming), tag, self.selection, self.all_jets
+        )
+        cutflow = (
+            steps.event_cutflow(events, tag, self.selection, self.all_jets, self.centrality)
+            | cutflow
+        )
         squared_weights = float(np.sum(numbers(jets.weight[jets.learning]) ** 2))
-        counted = Counted(cutflow=cutflow, squared_weights=squared_weights)
+        counted = Counted(
+            cutflow=cutflow,
+            squared_weights=squared_weights,
+            event_weights=weight_by_centrality(events, self.centrality).tolist(),
+        )
         if not len(jets):
             return counted
 
@@ -107,9 +141,20 @@ class SelectJets(Task[Counted]):
         write_table(path, jets, "sequences", level=self.level, folds=self.folds)
         return counted
 
+    def _correction(self) -> Callable[[Any], Any] | None:
+        from ...processors.calibration import factor
+        from ...processors.corrections import OwnCorrection
+
+        if self.correction and self.own_correction:
+            return OwnCorrection(self.correction.path, self.own_correction, self.radius)
+        if self.correction:
+            return functools.partial(factor, self.correction.path.read_text())
+        return None
+
 
 def select(analysis: Analysis, departure: Departure = NOMINAL_SELECTION) -> Selected:
     settings, chunks = analysis.settings, analysis.result(reconstruct)
+    own = analysis.result(own_corrections)
     tasks = [
         SelectJets(
             name=f"{chunk.name}, {chunk.level}",
@@ -118,9 +163,14 @@ def select(analysis: Analysis, departure: Departure = NOMINAL_SELECTION) -> Sele
             level=chunk.level,
             sample=chunk.sample,
             label=settings.samples[chunk.sample].label,
-            all_jets=settings.samples[chunk.sample].jets == "all",
+            all_jets=settings.takes_all_jets(chunk.sample),
             normalisation=chunk.normalisation,
-            correction=analysis.result(correction) if chunk.level == "reco" else None,
+            correction=(own.get(chunk.sample) or analysis.result(correction))
+            if chunk.level == "reco"
+            else None,
+            own_correction=settings.samples[chunk.sample].corrections,
+            radius=settings.jets.radius,
+            centrality=settings.centrality,
             tag=settings.tag,
             selection=settings.selection.changed(jet_max_eta=jet_max_eta(analysis, chunk.max_eta)),
             grooming=settings.grooming,
@@ -139,24 +189,29 @@ def select(analysis: Analysis, departure: Departure = NOMINAL_SELECTION) -> Sele
             sequences.training.extend(File(f.path, analysis.runner.key(learning)) for f in files)
         if chunk.replica == 0:
             sequences.reported.extend(files)
-            _add(sequences.cutflow.setdefault(chunk.sample, {}), result.value["cutflow"])
-            squares = sequences.squared_weights
-            squares[chunk.sample] = squares.get(chunk.sample, 0) + result.value["squared_weights"]
+            sequences.add(chunk.sample, result.value)
     return selected
 
 
 def select_some(analysis: Analysis) -> Selected:
     """Select, and refuse to go on if a sample is left with no jets."""
-    selected, tag = analysis.result(select), analysis.settings.tag
+    selected = analysis.result(select)
     for level, sequences in selected.items():
         for sample, steps in sequences.cutflow.items():
             counts = {step: passed["count"] for step, passed in steps.items()}
+            cut_by = {
+                step: counts[last] - counts[step] for last, step in itertools.pairwise(counts)
+            }
+            if outside := cut_by.get("centrality"):
+                analysis.runner.note(
+                    f"{outside:,} events of sample '{sample}' are cut, outside the centrality bins"
+                )
             passing = [counts["learning"], counts["classification"]]
             if not (any if analysis.settings.samples[sample].label is None else all)(passing):
                 left = ", ".join(
                     f"{step} {counts[step]:,}"
                     for step in list(counts)[:-2]
-                    if step != f"classification_{tag}s"
+                    if not step.startswith("classification_")
                 )
                 raise InputError(
                     f"No jet of sample '{sample}' passes the selection at {level}. "
@@ -165,7 +220,11 @@ def select_some(analysis: Analysis) -> Selected:
     return selected
 
 
-def _add(total: Cutflow, part: Cutflow) -> None:
-    for step, passed in part.items():
-        before = total.get(step, {})
-        total[step] = {name: value + before.get(name, 0) for name, value in passed.items()}
+def own_corrections(analysis: Analysis) -> dict[str, File]:
+    files = {}
+    for name, sample in analysis.settings.samples.items():
+        if sample.corrections:
+            if not (path := Path(resolve(sample.corrections.file, analysis.base))).is_file():
+                raise InputError(f"{path}: no such file (in the corrections of sample '{name}')")
+            files[name] = File(path, file_digest(path))
+    return files

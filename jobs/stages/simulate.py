@@ -18,11 +18,11 @@ class Library:
     """The background events, ready to be drawn from."""
 
     files: dict[str, File]
-    max_eta: dict[Level, float]  # Where the particles end, at each level that it has.
+    max_eta: dict[str, float]  # Where the particles of each level end, and where the `tracks` do.
 
     @property
     def levels(self) -> list[Level]:
-        return list(self.max_eta)
+        return [level for level in LEVELS if level in self.max_eta]
 
 
 @dataclass(frozen=True)
@@ -68,14 +68,18 @@ def simulate(analysis: Analysis) -> list[Detected]:
     return detect(analysis, "simulate signal", planned, detector.delphes)
 
 
-def background_library(analysis: Analysis) -> Library | None:
+def background_files(analysis: Analysis) -> list[Detected]:
     sources = [source for source in analysis.result(checked_inputs) if source.sample is None]
-    if not sources:
-        return None
-    is_needed_at_reco = "after_detector" in analysis.settings.embeddings
+    is_needed_at_reco = analysis.settings.embeddings != {"before_detector"}
     delphes = analysis.result(choose_detector).delphes if is_needed_at_reco else None
     files = detect(analysis, "simulate background", [(s, None) for s in sources], delphes)
-    files.sort(key=lambda file: file.source.events.fingerprint)  # So a new name changes no draw.
+    # They are in the order of their content, so that a new name changes no draw.
+    return sorted(files, key=lambda file: file.source.events.fingerprint)
+
+
+def background_library(analysis: Analysis) -> Library | None:
+    if not (files := analysis.result(background_files)):
+        return None
     levels = common_levels(file.levels for file in files)
     task = BuildLibrary(
         name="the background library",
@@ -84,14 +88,18 @@ def background_library(analysis: Analysis) -> Library | None:
         min_pt=analysis.settings.background.min_pt,
     )
     [result] = analysis.do("simulate library", [task])
-    max_eta = {level: min(file.max_eta[level] for file in files) for level in levels}
+    max_eta = {level: min(file.max_eta[level] for file in files) for level in [*levels, "tracks"]}
     return Library({name.split("/")[1]: file for name, file in result.files.items()}, max_eta)
 
 
 def draw(analysis: Analysis, library: Library, replica: int) -> Draw:
     settings = analysis.settings
     return Draw(
-        library.files, settings.seed, analysis.first_draw + replica, settings.background.rotate
+        library.files,
+        settings.seed,
+        analysis.first_draw + replica,
+        settings.background.rotate,
+        settings.centrality,
     )
 
 

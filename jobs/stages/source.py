@@ -48,7 +48,7 @@ class Source:
     path: str
     normalisation: float
     contents: Contents
-    events: EventFile  # The input itself if it has passed a detector, and else its parquet copy.
+    events: EventFile  # The input itself if it is read in place, and else its parquet copy.
     blocks: list[int]  # The number of events in each row group of that copy.
     identities: File
 

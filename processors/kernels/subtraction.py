@@ -10,9 +10,11 @@ import numpy as np
 
 from ...core.arrays import Array, jagged, with_columns
 from ...core.compiled import kernel
-from ...core.kinematics import TWO_PI, Momenta, rapidity
+from ...core.kinematics import Momenta, rapidity
 from ...core.physics import Subtraction
+from .density import Modulation, factors, median_rho, tile_densities, turns
 from .ghosts import Ghosts, ghost_grid
+from .modulation import fit_modulation
 
 # y and phi count from the centre of `cell`. `cursor` is the first neighbour that may be live.
 PARTICLE = np.dtype(
@@ -25,22 +27,34 @@ PARTICLE = np.dtype(
 NOBODY = np.uint32(2**32 - 1)
 
 
-def subtract(particles: ak.Array, settings: Subtraction) -> tuple[ak.Array, Array]:
-    """Return the survivors, with their rapidity as `eta`, and each event's rho."""
+def subtract(
+    particles: ak.Array, settings: Subtraction, modulation: Modulation | None = None
+) -> tuple[ak.Array, Array]:
+    """Return the survivors, with their rapidity as `eta`, and each event's rho.
+
+    A `modulation` that is given replaces the one that the settings would have fitted.
+    """
     momenta = Momenta.of(particles)
     y = _rapidities(momenta)
-    rho = _median_density(momenta, y, settings.max_eta, settings.tile_size)
+    tiles = tile_densities(momenta, y, settings.max_eta, settings.tile_size)
+    if modulation is None:
+        modulation = fit_modulation(tiles) if settings.flow else Modulation.flat(len(tiles))
+    rho = median_rho(tiles, modulation)
     ghosts = ghost_grid(settings.max_eta, settings.ghost_area, settings.max_distance)
-    kept = _kept_pt(momenta, y, rho, ghosts, settings.alpha)
+    kept = _kept_pt(momenta, y, (rho, modulation), ghosts, settings.alpha)
     rows = np.flatnonzero(kept > 0)
     survivors = with_columns(ak.flatten(particles), {"pt": kept, "eta": y})[rows]
     return jagged(np.searchsorted(rows, momenta.offsets), survivors), rho
 
 
-def median_density(particles: ak.Array, settings: Subtraction) -> Array:
-    """Return each event's rho: the median of pT / area over tiles, empty ones included."""
+def tiles_of(particles: ak.Array, settings: Subtraction) -> Array:
     momenta = Momenta.of(particles)
-    return _median_density(momenta, _rapidities(momenta), settings.max_eta, settings.tile_size)
+    return tile_densities(momenta, _rapidities(momenta), settings.max_eta, settings.tile_size)
+
+
+def median_density(particles: ak.Array, settings: Subtraction) -> Array:
+    """Return each event's rho, as if its background were flat."""
+    return median_rho(tiles_of(particles, settings), Modulation.flat(len(particles)))
 
 
 def _rapidities(momenta: Momenta) -> Array:
@@ -48,34 +62,11 @@ def _rapidities(momenta: Momenta) -> Array:
 
 
 @kernel
-def _turns(phi: float) -> float:
-    """Express an angle as a share of the circle, in [0, 1)."""
-    turns = phi * (1 / TWO_PI)
-    return min(turns - np.floor(turns), 1 - 1e-16)
-
-
-@kernel
-def _median_density(momenta: Momenta, y: Array, max_y: float, tile: float) -> Array:
-    offsets, pt, phi = momenta.offsets, momenta.pt, momenta.phi
-    rows, columns = max(int(2 * max_y / tile + 0.5), 1), max(int(TWO_PI / tile + 0.5), 1)
-    rows_per_y = rows / (2 * max_y)
-    rho = np.zeros(len(offsets) - 1)
-    tiles = np.empty(rows * columns)
-    for event in range(len(rho)):
-        tiles[:] = 0
-        for i in range(offsets[event], offsets[event + 1]):
-            row = (y[i] + max_y) * rows_per_y
-            if 0 <= row < rows:
-                tiles[int(row) * columns + int(_turns(phi[i]) * columns)] += pt[i]
-        if 2 * np.count_nonzero(tiles) >= len(tiles):
-            rho[event] = np.median(tiles) * len(tiles) / (2 * max_y * TWO_PI)
-    return rho
-
-
-@kernel
-def _kept_pt(momenta: Momenta, y: Array, rho: Array, ghosts: Ghosts, alpha: float) -> Array:
+def _kept_pt(
+    momenta: Momenta, y: Array, density: tuple[Array, Modulation], ghosts: Ghosts, alpha: float
+) -> Array:
     """Return the pT that each particle has left."""
-    offsets, pt, eta, phi, _ = momenta
+    (offsets, pt, eta, phi, _), (rho, modulation) = momenta, density
     kept = np.where(np.abs(eta) < ghosts.max_eta, pt, 0.0)
     per_part = len(ghosts.neighbours) // ghosts.divisions**2
     stride = ghosts.columns + 2 * ghosts.margin_columns
@@ -86,7 +77,7 @@ def _kept_pt(momenta: Momenta, y: Array, rho: Array, ghosts: Ghosts, alpha: floa
             if kept[i] == 0:
                 continue
             up = min((y[i] + ghosts.max_eta) / ghosts.height, ghosts.rows - 1e-9)
-            across = _turns(phi[i]) * ghosts.columns
+            across = turns(phi[i]) * ghosts.columns
             row, column = int(up), int(across)
             part = int((up - row) * ghosts.divisions) * ghosts.divisions
             part += int((across - column) * ghosts.divisions)
@@ -99,7 +90,9 @@ def _kept_pt(momenta: Momenta, y: Array, rho: Array, ghosts: Ghosts, alpha: floa
             particle.cursor, particle.end = part * per_part, (part + 1) * per_part
             count += 1
         if count:
-            _pair_off(particles[:count], ghosts, rho[event])
+            in_cells = factors(modulation, event, (ghosts.rows, ghosts.columns)).ravel()
+            in_cells *= rho[event] * ghosts.height * ghosts.width
+            _pair_off(particles[:count], ghosts, np.append(in_cells, 0.0))
         for particle in particles[:count]:
             kept[offsets[event] + particle.row] = particle.pt
     return kept
@@ -112,15 +105,14 @@ def _bits(key: float) -> int:
 
 
 @kernel
-def _pair_off(particles: Array, ghosts: Ghosts, rho: float) -> None:
+def _pair_off(particles: Array, ghosts: Ghosts, ghost_pt: Array) -> None:
     """Take the pairs in order of their keys, and subtract the smaller pT from both.
 
+    The last of `ghost_pt` is a dead ghost, which stands for those beyond the edge.
     The queue is a row of buckets, each a chain of particles; only the open bucket, `ready`, is
     sorted. Indices are unsigned, which spares numba a test for negative ones at every look-up.
     """
     index, neighbours, unsigned = ghosts.in_cell, ghosts.neighbours, np.uint64
-    ghost_pt = np.full(ghosts.rows * ghosts.columns + 1, rho * ghosts.height * ghosts.width)
-    ghost_pt[-1] = 0
     lowest = _bits(particles["scale"].min() * min(ghosts.width, ghosts.reach) ** 2 * 1e-3)
     span = _bits(particles["scale"].max() * ghosts.reach**2) - lowest
     shift = int(np.log2(span / (2 * len(particles)) + 1))

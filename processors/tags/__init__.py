@@ -2,6 +2,8 @@
 
 from ...core.tags import TagName
 from .base import Tag
+from .dijet import DijetTag
 from .photon import PhotonTag
+from .z import ZTag
 
-TAGS: dict[TagName, Tag] = {"photon": PhotonTag()}
+TAGS: dict[TagName, Tag] = {"photon": PhotonTag(), "z": ZTag(), "dijet": DijetTag(), "none": Tag()}

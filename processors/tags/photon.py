@@ -5,38 +5,47 @@ import math
 import awkward as ak
 import numpy as np
 
-from ...core.arrays import Array, nullable, numbers
+from ...core.arrays import Array, nullable, numbers, records
 from ...core.physics import Cuts, Reconstruction, Selection
 from ..isolation import are_isolated
 from ..kernels.cones import within
-from .base import Tag, take_hardest
+from .base import AXIS, Tag, take_hardest, without_footprint
 
 
 class PhotonTag(Tag):
     name = "photon"
 
-    def take_out(self, particles: ak.Array, settings: Reconstruction) -> tuple[ak.Array, ak.Array]:
+    def take_out(
+        self, particles: ak.Array, identified: ak.Array | None, settings: Reconstruction
+    ) -> tuple[dict[str, ak.Array], ak.Array]:
         """Left in, the photon would be the leading jet."""
-        eligible = (particles.pdg_id == 22) & (abs(particles.eta) < settings.subtraction.max_eta)
-        passes = eligible & (particles.pt > settings.tag_min_pt)
+        given = particles if identified is None else identified
+        photons = (given.pdg_id == 22) & (abs(given.eta) < settings.subtraction.max_eta)
+        if identified is not None:
+            photon, _ = take_hardest(identified, photons)
+            return photon, without_footprint(particles, records(photon))
+        eligible = photons & (particles.pt > settings.tag_min_pt)
         if settings.tag_min_pt:
-            softer = eligible & ~passes & (particles.pt > 2 * settings.jets.min_pt)
-            passes = passes | are_isolated(particles, softer, settings)
-        return take_hardest(particles, passes)
+            softer = photons & ~eligible & (particles.pt > 2 * settings.jets.min_pt)
+            eligible = eligible | are_isolated(particles, softer, settings)
+        return take_hardest(particles, eligible)
 
     def measure(
-        self, tags: ak.Array, particles: ak.Array, rho: Array, settings: Reconstruction
+        self,
+        found: dict[str, ak.Array],
+        particles: ak.Array,
+        rho: Array,
+        jets: ak.Array,
+        settings: Reconstruction,
     ) -> dict[str, ak.Array]:
         radius = settings.jets.isolation_radius
-        cone = within(particles[["pt", "eta", "phi"]], np.arange(len(tags)), tags, radius)
+        cone = within(particles[AXIS], np.arange(len(rho)), records(found), radius)
         isolation = numbers(ak.sum(cone.pt, axis=1)) - rho * math.pi * radius**2
-        return {"isolation": nullable(np.where(ak.is_none(tags).to_numpy(), np.nan, isolation))}
+        isolation[np.isnan(numbers(found["pt"]))] = np.nan
+        return found | {"isolation": nullable(isolation)}
 
-    def cuts(self, rows: ak.Array, selection: Selection, cuts: Cuts) -> dict[str, ak.Array]:
-        pt = rows.photon_pt
-        passed = {"pt": (pt > cuts.photon_min_pt) & (pt < (cuts.photon_max_pt or math.inf))}
-        if selection.photon_max_eta is not None:
-            passed["eta"] = abs(rows.photon_eta) < selection.photon_max_eta
+    def cuts(self, rows: ak.Array, selection: Selection, cuts: Cuts) -> dict[str, Array]:
+        passed = super().cuts(rows, selection, cuts)
         if selection.photon_max_isolation is not None:
-            passed["isolation"] = rows.photon_isolation < selection.photon_max_isolation
+            passed["isolation"] = self.column(rows, "isolation") < selection.photon_max_isolation
         return passed

@@ -39,12 +39,16 @@ def executable():
     return folder / "chain"
 
 
-def run_cpp(events, subtract=True, radius=0.4, **subtraction):
+def run_cpp(events, subtract=True, radius=0.4, modulation=None, **subtraction):
     """Each event's rho, particles and jets, and the CPU seconds of each step."""
     rows = [
         np.stack([np.asarray(e[n], float) for n in ("pt", "eta", "phi", "mass")], 1) for e in events
     ]
-    stream = b"".join(np.int64(len(event)).tobytes() + event.tobytes() for event in rows)
+    terms = np.empty((len(rows), 0)) if modulation is None else np.hstack(modulation)
+    stream = b"".join(
+        np.int64(len(event)).tobytes() + own.tobytes() + event.tobytes()
+        for event, own in zip(rows, terms, strict=True)
+    )
     s = Subtraction(**subtraction)
     arguments = [
         int(subtract),
@@ -54,6 +58,7 @@ def run_cpp(events, subtract=True, radius=0.4, **subtraction):
         s.ghost_area,
         s.max_distance,
         s.alpha,
+        int(modulation is not None),
     ]
     done = subprocess.run(
         [executable(), *map(str, arguments)], input=stream, capture_output=True, check=True

@@ -2,7 +2,8 @@
 // stdin, per event: int64 n, then n x (pt, eta, phi, mass) as float64.
 // stdout, per event: one JSON line with rho, the subtracted particles and the jets.
 // stderr: CPU seconds per step, reading and printing excluded.
-// Arguments: subtract (0 or 1), radius, max_eta, tile_size, ghost_area, max_distance, alpha.
+// Arguments: subtract (0 or 1), radius, max_eta, tile_size, ghost_area, max_distance, alpha,
+// and modulated (0 or 1). If it is 1, each event's n is followed by the eight numbers of a `Rescaling`.
 #include <cmath>
 #include <cstdint>
 #include <cstdio>
@@ -36,15 +37,30 @@ static std::vector<Splitting> splittings(const PseudoJet &jet) {
   return found;
 }
 
+// The background's variation: terms in (y / max_eta)^2 and ^4, then cosines and sines of 2 to 4 phi.
+struct Rescaling : FunctionOfPseudoJet<double> {
+  double max_eta, terms[8];
+  double result(const PseudoJet &at) const override {
+    double y2 = std::pow(at.rap() / max_eta, 2), around = 1;
+    for (int n = 2; n <= 4; n++)
+      around += terms[n] * cos(n * at.phi()) + terms[n + 3] * sin(n * at.phi());
+    return std::max(1 + terms[0] * y2 + terms[1] * y2 * y2, 0.05) * std::max(around, 0.05);
+  }
+};
+
 static double now() { return double(std::clock()) / CLOCKS_PER_SEC; }
 
 int main(int argc, char **argv) {
-  if (argc != 8) return 2;
+  if (argc != 9) return 2;
   auto argument = [&](int i) { return std::stod(argv[i]); };
   bool subtract = argument(1);
   double radius = argument(2), max_eta = argument(3);
   ClusterSequence::set_fastjet_banner_stream(nullptr);
   GridMedianBackgroundEstimator density(max_eta, argument(4));
+  bool modulated = argument(8);
+  Rescaling rescaling;
+  rescaling.max_eta = max_eta;
+  if (modulated) density.set_rescaling_class(&rescaling);
   contrib::ConstituentSubtractor subtractor;
   subtractor.set_distance_type(contrib::ConstituentSubtractor::deltaR);
   subtractor.set_max_distance(argument(6));
@@ -57,6 +73,7 @@ int main(int argc, char **argv) {
   double subtraction_s = 0, clustering_s = 0, declustering_s = 0;
   long events = 0;
   for (int64_t n; fread(&n, 8, 1, stdin) == 1; events++) {
+    if (modulated && fread(rescaling.terms, 8, 8, stdin) != 8) return 1;
     std::vector<double> raw(4 * n);
     if (fread(raw.data(), 32, n, stdin) != size_t(n)) return 1;
     Jets particles;
