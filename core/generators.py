@@ -1,10 +1,12 @@
 """Settings of the event generators."""
 
-from typing import Annotated
+from typing import Annotated, Any, ClassVar
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from .section import Section
+
+MAX_DISCARDED = 0.05
 
 # One word, or one line: a user's text must not add lines to a parameter file.
 Parameters = dict[
@@ -13,11 +15,27 @@ Parameters = dict[
 ]
 
 
-class Jewel(Section):
+class Generator(Section):
+    # Settings that the first release lacked.
+    added_later: ClassVar[tuple[str, ...]] = ()
+
+    def as_key(self) -> dict[str, Any]:
+        """Return what a job's key and seed are made of.
+
+        A later setting counts only if it is changed, so that stored events stay done.
+        """
+        fields = type(self).model_fields
+        unchanged = {key for key in self.added_later if getattr(self, key) == fields[key].default}
+        return self.model_dump(mode="json", exclude=unchanged)
+
+
+class Jewel(Generator):
+    added_later = ("max_discarded",)
+
     executable: str
     """Your JEWEL executable, such as `jewel-2.2.0-vac` or `jewel-2.2.0-simple`."""
     events: PositiveInt
-    """Events to ask for. JEWEL discards some."""
+    """Events to ask for. JEWEL makes up to three fewer in each job, and discards some."""
     medium: bool | None = None
     """Add the medium and recoil parameters. By default, yes unless the label is 0."""
     events_per_job: PositiveInt = 1000
@@ -26,9 +44,11 @@ class Jewel(Section):
     """JEWEL parameters, on top of the paper's."""
     medium_parameters: Parameters = Field(default={})
     """The same for the medium's parameter file."""
+    max_discarded: Annotated[float, Field(gt=0, le=1)] = MAX_DISCARDED
+    """Stop if JEWEL discards more than this share of its events. A change remakes no event."""
 
 
-class Angantyr(Section):
+class Angantyr(Generator):
     events: PositiveInt
     """Events to make."""
     events_per_job: PositiveInt = 50

@@ -7,7 +7,7 @@ from ..core.generators import Angantyr, Jewel
 from .engine.executors import Cluster
 from .engine.store import Store
 from .output_folder import working_in
-from .stages.generate import generate, plan_jobs, series_of
+from .stages.generate import events_in, generate, plan_jobs, series_of
 
 
 def generate_into(
@@ -20,7 +20,7 @@ def generate_into(
         results = generate(runner, jobs)
     if others := earlier - {name for result in results for name in result.files}:
         runner.note(f"{output} also holds {len(others)} files of independent, earlier jobs")
-    return [result.value for result in results]
+    return [events_in(result.value) for result in results]
 
 
 def _earlier_files(store: Store, series: str) -> set[str]:

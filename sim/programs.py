@@ -5,14 +5,17 @@ import shlex
 import shutil
 import signal
 import subprocess
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..core.config_file import resolve
 from ..core.errors import InputError, JetquenchError
 
+OUTPUT_LOG = "output.log"
 LOG_LINES = 15
+WATCH_SECONDS = 0.2
 
 
 def find_program(name: str, base: Path) -> Path:
@@ -28,15 +31,31 @@ def find_program(name: str, base: Path) -> Path:
 class Program:
     command: Sequence[str]
     folder: Path
+    environment: Mapping[str, str] = field(default_factory=dict)  # On top of the caller's.
 
-    def run(self) -> None:
-        with (self.folder / "output.log").open("wb") as log:
+    def run(self, watch: Callable[[], None] | None = None) -> None:
+        """`watch` is called as the program runs, and at its end. If it raises, the program ends."""
+        with (self.folder / OUTPUT_LOG).open("wb") as log:
             try:
-                status = subprocess.call(
-                    self.command, cwd=self.folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+                process = subprocess.Popen(
+                    self.command,
+                    cwd=self.folder,
+                    env=os.environ | dict(self.environment),
+                    stdin=subprocess.DEVNULL,
+                    stdout=log,
+                    stderr=log,
                 )
             except OSError as error:
                 raise self.failure(f"could not start ({error.strerror})") from error
+        try:
+            while watch and process.returncode is None:
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(WATCH_SECONDS)
+                watch()
+            status = process.wait()
+        finally:
+            process.kill()
+            process.wait()
         if status < 0:
             raise self.failure(f"was killed ({signal.strsignal(-status)})")
         if status:

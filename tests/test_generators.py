@@ -1,11 +1,12 @@
 import json
-import sys
+import os
 from pathlib import Path
 
 import awkward as ak
 import numpy as np
 import pytest
-from helpers import DATA, cli, executable, small_analysis, stamps
+from helpers import cli, small_analysis, stamps
+from jewel_stand_in import asked, stand_in
 
 from jetquench.core.config_file import overridden
 from jetquench.core.errors import InputError, JetquenchError
@@ -13,39 +14,12 @@ from jetquench.core.generators import Angantyr, Jewel
 from jetquench.jobs.engine.executors import Cluster
 from jetquench.jobs.generation import generate_into
 from jetquench.sim import inspect_file, read_events
-
-# Replays real output, in an order that the seed sets, and notes what it was asked.
-STAND_IN = f"""#!{sys.executable}
-import json, lzma, pathlib, random, sys
-home = pathlib.Path(__file__).parent
-read = lambda name: dict(line.split() for line in open(name))
-asked = read(sys.argv[1])
-medium = read(asked["MEDIUMPARAMS"]) if "MEDIUMPARAMS" in asked else {{}}
-tables = [pathlib.Path(asked[key]) for key in ("SPLITINTFILE", "PDFFILE", "XSECFILE")]
-had_tables = all(table.exists() for table in tables)
-for table in tables:
-    table.touch()
-if (home / "fail").exists() and asked["NEVENT"] == "1":
-    pathlib.Path(asked["LOGFILE"]).write_text("error: no such PDF set")
-    sys.exit(1)
-with open(home / "jobs.log", "a") as log:
-    print(json.dumps(asked | medium | {{"had_tables": had_tables}}), file=log)
-kind = "medium" if medium else "vacuum"
-text = lzma.open({str(DATA)!r} + f"/jewel_{{kind}}.hepmc.xz", "rt").read()
-body, end = text.rsplit("HepMC::", 1)
-head, *events = body.rstrip().split("\\nE ")
-events = random.Random(asked["NJOB"]).choices(events, k=int(asked["NEVENT"]))
-pathlib.Path(asked["HEPMCFILE"]).write_text("\\nE ".join([head, *events]) + "\\nHepMC::" + end)
-"""
+from jetquench.sim.generators import angantyr
 
 
 @pytest.fixture
 def jewel(tmp_path):
-    return executable(tmp_path / "jewel stand-in", STAND_IN)
-
-
-def asked(jewel):
-    return [json.loads(line) for line in jewel.with_name("jobs.log").read_text().splitlines()]
+    return stand_in(tmp_path / "jewel stand-in")
 
 
 def test_jewel_gets_the_papers_settings_own_seeds_and_shared_tables(tmp_path, jewel):
@@ -66,14 +40,13 @@ def test_jewel_gets_the_papers_settings_own_seeds_and_shared_tables(tmp_path, je
     assert done.returncode == 0, done.stderr
     first, *jobs = asked(jewel)
     assert not first["had_tables"]
-    assert sorted(job["NEVENT"] for job in jobs) == ["1", "3", "3"]
     assert len({job["NJOB"] for job in jobs}) == 3
     wanted = {
         "PROCESS": "PPYJ",
-        "SQRTS": "5020",
-        "KEEPRECOILS": "T",
-        "WRITESCATCEN": "T",
-        "TI": "0.5",
+        "SQRTS": 5020,
+        "KEEPRECOILS": True,
+        "WRITESCATCEN": True,
+        "TI": 0.5,
         "had_tables": True,
     }
     assert all(wanted.items() <= job.items() for job in jobs)
@@ -119,7 +92,7 @@ def test_a_run_can_start_from_the_generator(tmp_path, jewel, run):
     assert thermal == {"vacuum": False, "medium": True}
 
     first = stamps(out / "generated")
-    executable(jewel, STAND_IN + "# Another build.\n")
+    stand_in(jewel, version="2.4")
     run(config, until="simulate")
     assert cli("clean", config).returncode == 0
     assert first.items() < stamps(out / "generated").items()
@@ -134,11 +107,21 @@ def test_another_executable_neither_replaces_events_nor_mixes_with_them(tmp_path
 
     assert generate(6).returncode == 0
     before = {path: path.read_bytes() for path in (tmp_path / "vac").glob("*.parquet")}
-    executable(jewel, STAND_IN + "# Another build.\n")
+    stand_in(jewel, version="2.4")
     refused = generate(3)
     assert refused.returncode == 2
     assert "another executable" in refused.stderr
     assert {path: path.read_bytes() for path in (tmp_path / "vac").glob("*.parquet")} == before
+
+
+def test_angantyr_reads_its_own_data_files_and_owns_its_seed(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHIA8DATA", str(tmp_path))
+    # With no data files, Pythia would refuse the first setting, and not this one.
+    with pytest.raises(InputError, match="'Beams:energy = 1'"):
+        angantyr.generate(Angantyr(events=1, parameters={"Beams:energy": 1}), 1, 1)
+    assert os.environ["PYTHIA8DATA"] == str(tmp_path)
+    with pytest.raises(InputError, match="random:seed: jetquench sets it"):
+        angantyr.generate(Angantyr(events=1, parameters={"random:seed": 1}), 1, 1)
 
 
 def test_angantyr_is_central_and_seeded(tmp_path, scheduler):

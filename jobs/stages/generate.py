@@ -7,35 +7,47 @@ from pathlib import Path
 
 from ...core.errors import require_extra
 from ...core.files import digest, file_digest, seed_from
-from ...core.generators import Angantyr, Jewel
+from ...core.generators import MAX_DISCARDED, Angantyr, Jewel
+from ...sim.generators import discards
+from ...sim.generators.discards import Tally
+from ...sim.generators.jewel_parameters import Values
 from ...sim.programs import find_program
 from ..engine.runner import Runner
+from ..engine.store import Receipt
 from ..engine.task import INTERNAL, File, Output, Result, Task
 
 HALF_OF_SEEDS = 449_999  # JEWEL multiplies its seed by 1000, and Pythia 6 takes up to 9e8.
 
 
 @dataclass(frozen=True, kw_only=True)
-class JewelTables(Task[None]):
+class JewelTables(Task[Values]):
+    """Its value holds the parameters that this version of JEWEL needs."""
+
     settings: Jewel
     executable: File
 
-    def run(self, output: Output) -> None:
+    def run(self, output: Output) -> Values:
         from ...sim.generators import jewel
 
         with output.workspace() as folder:
             settings = self.settings.changed(executable=str(self.executable.path))
-            for table in jewel.make_tables(settings, folder):
+            tables, for_version = jewel.make_tables(settings, folder)
+            for table in tables:
                 shutil.copyfile(table, output.path(INTERNAL, table.name))
+        return for_version
 
 
 @dataclass(frozen=True, kw_only=True)
-class GeneratorJob(Task[int]):
-    """It writes one file of particle parquet, and its value is the number of events."""
+class GeneratorJob(Task[int | Tally]):
+    """It writes one file of particle parquet. Its value counts the events; see `events_in`."""
 
     is_permanent = True
+    settings: Jewel | Angantyr
     seed: int
     events: int
+
+    def input_digests(self) -> dict[str, str]:
+        return super().input_digests() | {"settings": digest(self.settings.as_key())}
 
     def file_name(self, generator: str) -> str:
         return f"{generator}-{series_of(self.input_digests())}-{self.seed:06d}.parquet"
@@ -46,16 +58,20 @@ class JewelJob(GeneratorJob):
     settings: Jewel
     executable: File
     tables: dict[str, File] = field(default_factory=dict, compare=False)
+    for_version: Values = field(default_factory=dict, compare=False)
+    max_discarded: float = field(compare=False)
 
-    def run(self, output: Output) -> int:
+    def run(self, output: Output) -> Tally:
         from ...sim.generators import jewel
 
         with output.workspace() as folder:
             for name, table in self.tables.items():
                 shutil.copyfile(table.path, folder / Path(name).name)
-            settings = self.settings.changed(executable=str(self.executable.path))
+            settings = self.settings.changed(
+                executable=str(self.executable.path), max_discarded=self.max_discarded
+            )
             path = output.path(self.file_name("jewel"))
-            return jewel.generate(settings, self.seed, self.events, path, folder)
+            return jewel.generate(settings, self.for_version, self.seed, self.events, path, folder)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,6 +85,10 @@ class AngantyrJob(GeneratorJob):
         events = angantyr.generate(self.settings, self.seed, self.events)
         write_parquet(output.path(self.file_name("angantyr")), [events])
         return len(events)
+
+
+def events_in(value: int | Tally) -> int:
+    return value if isinstance(value, int) else value["events"]
 
 
 def series_of(inputs: dict[str, str]) -> str:
@@ -86,22 +106,68 @@ def plan_jobs(generator: Jewel | Angantyr, seed: int, base: Path) -> list[Genera
             for name, job_seed, events in _seeded_jobs(generator, physics, seed)
         ]
     program = find_program(physics.executable, base)
-    executable, physics = File(program, file_digest(program)), physics.changed(executable="")
+    executable, limit = File(program, file_digest(program)), physics.max_discarded
+    physics = physics.changed(executable="", max_discarded=MAX_DISCARDED)
     return [
-        JewelJob(name=name, settings=physics, executable=executable, seed=job_seed, events=events)
+        JewelJob(
+            name=name,
+            settings=physics,
+            executable=executable,
+            seed=job_seed,
+            events=events,
+            max_discarded=limit,
+        )
         for name, job_seed, events in _seeded_jobs(generator, physics, seed)
     ]
 
 
-def generate(runner: Runner, jobs: list[GeneratorJob], folder: str = "") -> list[Result[int]]:
-    missing = [job for job in jobs if not runner.is_done(job, folder)]
-    if missing and isinstance(first := missing[0], JewelJob):
+def generate(
+    runner: Runner, jobs: list[GeneratorJob], folder: str = ""
+) -> list[Result[int | Tally]]:
+    if not isinstance(first := jobs[0], JewelJob):
+        return runner.do("generate events", jobs, folder)
+    if not all(runner.is_done(job, folder) for job in jobs):
+        _check_stored_discards(runner, first, folder)  # Before hours go into more.
         task = JewelTables(
             name="JEWEL's tables", settings=first.settings, executable=first.executable
         )
         [tables] = runner.do("generate tables", [task])
-        jobs = [replace(job, tables=tables.files) for job in jobs if isinstance(job, JewelJob)]
-    return runner.do("generate events", jobs, folder)
+        jobs = [
+            replace(job, tables=tables.files, for_version=tables.value)
+            for job in jobs
+            if isinstance(job, JewelJob)
+        ]
+    results = runner.do("generate events", jobs, folder)
+    _check_stored_discards(runner, first, folder)
+    return results
+
+
+def _check_stored_discards(runner: Runner, job: JewelJob, folder: str) -> None:
+    """Judge every file of this job's sample, whichever run made it."""
+    series = series_of(job.input_digests())
+    tallies = {
+        path: _tally_of(receipt)
+        for receipt in runner.store.receipts(JewelJob.__name__)
+        if receipt.kept_in == folder and not receipt.error and series_of(receipt.inputs) == series
+        for path in runner.store.paths_of(receipt).values()
+        if path
+    }
+    limit = job.max_discarded
+    advice = "If an earlier jetquench made these events, move them away and run again. "
+    where = f"in {runner.store.output / folder}"
+    discards.check_discards([*tallies.values()], limit, discards.SAMPLE_SIGNIFICANCE, where, advice)
+    for path, tally in tallies.items():  # Many good files can hide a bad one.
+        discards.check_discards([tally], limit, discards.JOB_SIGNIFICANCE, f"in {path}", advice)
+
+
+def _tally_of(receipt: Receipt) -> Tally:
+    value: int | Tally = receipt.value
+    if not isinstance(value, int):
+        return value
+    # The first release stored only the events written, and a digest of the number asked for.
+    candidates = range(value, 100 * value + 100)
+    asked = next((n for n in candidates if digest(n) == receipt.inputs["events"]), value)
+    return discards.estimated_tally(asked, value)
 
 
 def _seeded_jobs(
@@ -109,7 +175,7 @@ def _seeded_jobs(
 ) -> Iterator[tuple[str, int, int]]:
     """Yield each job's name, seed and number of events."""
     kind, size = type(generator).__name__.lower(), generator.events_per_job
-    first_seed = seed_from(seed, f"{kind}-{digest(physics.model_dump(mode='json'))[:6]}", size)
+    first_seed = seed_from(seed, f"{kind}-{digest(physics.as_key())[:6]}", size)
     for index, start in enumerate(range(0, generator.events, size)):
         events = min(size, generator.events - start)
         # Full jobs count up, so no two share a seed. A short last job has a range of its own,

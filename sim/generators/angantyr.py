@@ -1,5 +1,6 @@
 """Central PbPb events from Pythia 8's Angantyr model."""
 
+import os
 from typing import Any
 
 import awkward as ak
@@ -30,15 +31,7 @@ MAX_FAILURES = 100
 
 def generate(settings: Angantyr, seed: int, events: int) -> ak.Array:
     """Run one job, and return its events."""
-    import pythia8mc
-
-    pythia = pythia8mc.Pythia("", False)
-    seeding = {"Random:setSeed": "on", "Random:seed": seed}
-    for key, value in (CENTRAL_PBPB | settings.parameters | seeding).items():
-        if not pythia.readString(f"{key} = {value}", False):
-            raise InputError(f"Pythia does not take the setting '{key} = {value}'")
-    if not pythia.init():
-        raise InputError(f"Pythia could not start with the settings {settings.parameters}")
+    pythia = _started(settings, seed)
     weights, tables = [], []
     for _ in range(events + MAX_FAILURES):
         if pythia.next():
@@ -52,6 +45,32 @@ def generate(settings: Angantyr, seed: int, events: int) -> ak.Array:
     offsets, table = offsets_from(np.array(list(map(len, tables)))), np.concatenate(tables)
     columns = {name: table[name] for name in PARTICLE_TYPES}
     return Entries("Pythia's output", 0, header, offsets, columns).to_events()
+
+
+def _started(settings: Angantyr, seed: int) -> Any:
+    seeding = {"Random:setSeed": "on", "Random:seed": seed}
+    for key in settings.parameters:
+        if key.lower() in map(str.lower, seeding):
+            raise InputError(f"parameters.{key}: jetquench sets it for each job; set the seed")
+    pythia = _new_pythia()
+    for key, value in (CENTRAL_PBPB | settings.parameters | seeding).items():
+        if not pythia.readString(f"{key} = {value}", False):
+            raise InputError(f"Pythia does not take the setting '{key} = {value}'")
+    if not pythia.init():
+        raise InputError(f"Pythia could not start with the settings {settings.parameters}")
+    return pythia
+
+
+def _new_pythia() -> Any:
+    """Make Pythia read its own data files. conda's Delphes points PYTHIA8DATA at another's."""
+    others = os.environ.pop("PYTHIA8DATA", None)
+    try:
+        import pythia8mc
+
+        return pythia8mc.Pythia("", False)
+    finally:
+        if others is not None:
+            os.environ["PYTHIA8DATA"] = others
 
 
 def _kept_particles(event: Any, settings: Angantyr) -> Array:

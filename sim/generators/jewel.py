@@ -1,8 +1,13 @@
-"""Driving the user's JEWEL executable, with the paper's settings."""
+"""Running the user's JEWEL executable.
 
-from collections.abc import Mapping
+JEWEL cuts paths at 80 characters and at blanks, so each job runs in a `folder` of its own.
+"""
+
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+
+import awkward as ak
+import numpy as np
 
 from ...core.errors import BrokenFile
 from ...core.generators import Jewel
@@ -10,74 +15,80 @@ from ..inspection import FileSummary
 from ..programs import Program
 from ..readers.formats import reader_for
 from ..writers import write_parquet
+from .discards import JOB_SIGNIFICANCE, Tally, check_discards, estimated_tally
+from .jewel_log import Log
+from .jewel_parameters import (
+    EVENTS,
+    MAIN_FILE,
+    TABLES,
+    WHERE_KNOWN,
+    Values,
+    check_settings,
+    main_parameters,
+    write_files,
+)
 
-# The paper generates from PTMIN 40, where few events pass its 200 GeV photon cut.
-PHOTON_JET = {
-    "PROCESS": "PPYJ",
-    "SQRTS": 5020,
-    "PTMIN": 185.0,
-    "PTMAX": -1.0,
-    "ETAMAX": 3.1,
-    "WEIGHTED": False,
-}
-RECOILS = {
-    "KEEPRECOILS": True,
-    "WRITESCATCEN": True,
-    "WRITEDUMMIES": True,
-    "MEDIUMPARAMS": "medium.dat",
-}
-MEDIUM = {"TI": 0.59, "TAUI": 0.4, "CENTRMIN": 0.0, "CENTRMAX": 10.0, "SIGMANN": 6.76}
-TABLES = {"SPLITINTFILE": "splitint.dat", "PDFFILE": "pdfs.dat", "XSECFILE": "xsecs.dat"}
-TABLE_EVENTS = 10
+FEWEST_EVENTS = 20  # Asked for only a few, JEWEL can round them all away.
 
 
-def make_tables(jewel: Jewel, folder: Path) -> list[Path]:
-    """Let one short job integrate the tables, so that parallel jobs do not race on them."""
-    _prepare(jewel, folder, seed=1, events=TABLE_EVENTS).run()
-    return [folder / name for name in TABLES.values() if (folder / name).exists()]
+def make_tables(jewel: Jewel, folder: Path) -> tuple[list[Path], Values]:
+    """Check the settings and integrate the tables, once for all jobs, so that they do not race.
 
-
-def generate(jewel: Jewel, seed: int, events: int, output: Path, folder: Path) -> int:
-    """Run one job into particle parquet, and return how many events it gave.
-
-    JEWEL cuts paths at 80 characters and at blanks, so the job runs in a `folder` of its own,
-    which holds the tables.
+    Returns:
+        The tables, and the parameters that this version of JEWEL needs.
     """
-    program = _prepare(jewel, folder, seed, events)
+    check_settings(jewel)
+    write_files(jewel, WHERE_KNOWN, seed=1, events=0, folder=folder)
+    # Unbuffered, the log shows a wrong parameter at once, and not after the integration.
+    program = Program([jewel.executable, MAIN_FILE], folder, {"GFORTRAN_UNBUFFERED_ALL": "y"})
+    program.run(watch=lambda: Log.of(folder).check(jewel))
+    if not _has_finished(folder):  # Half a table must not be stored.
+        raise program.failure("stopped before its tables were whole")
+    tables = [folder / name for name in TABLES.values() if (folder / name).exists()]
+    return tables, Log.of(folder).for_version(jewel)
+
+
+def generate(
+    jewel: Jewel, for_version: Values, seed: int, events: int, output: Path, folder: Path
+) -> Tally:
+    """Run one job into particle parquet. The `folder` holds the tables."""
+    asked = max(events, FEWEST_EVENTS)
+    write_files(jewel, for_version, seed, asked, folder)
+    program = Program([jewel.executable, MAIN_FILE], folder)
     program.run()
-    summary, hepmc = FileSummary(), folder / "events.hepmc"
+    if not _has_finished(folder):
+        raise program.failure(f"stopped before it had made its {asked} events")
+    summary = FileSummary()
     try:
-        write_parquet(output, summary.counting(reader_for(hepmc).batches()))
+        batches: Iterable[ak.Array] = summary.counting(reader_for(folder / EVENTS).batches())
+        write_parquet(output, _some_of(batches, events, seed) if events < asked else batches)
     except BrokenFile as error:
         raise program.failure(f"wrote no whole events file ({error})") from None
+    if not summary.events:
+        raise program.failure(f"wrote none of its {asked} events")
+    keeps_recoils = main_parameters(jewel, for_version).get("KEEPRECOILS") is True
+    if jewel.medium and keeps_recoils and not summary.thermal:
+        raise program.failure("wrote no thermal momenta: is it the vacuum executable?")
+
+    tried = Log.of(folder).events_tried() or estimated_tally(asked, summary.events)["tried"]
+    tally = Tally(events=min(events, summary.events), tried=tried, discarded=tried - summary.events)
+    check_discards([tally], jewel.max_discarded, JOB_SIGNIFICANCE, "in one job")
+    return tally
+
+
+def _has_finished(folder: Path) -> bool:
+    """Look for the closing line, as Fortran's STOP exits with status 0, whatever the reason."""
+    if not (hepmc := folder / EVENTS).exists():
+        return False
     with hepmc.open("rb") as file:
         file.seek(max(hepmc.stat().st_size - 100, 0))
-        finished = b"END_EVENT_LISTING" in file.read()
-    # Fortran's STOP exits with status 0, whatever the reason.
-    if not (finished and summary.events):
-        raise program.failure(f"stopped after {summary.events} of {events} events")
-    if jewel.medium and _parameters(jewel)["KEEPRECOILS"] is True and not summary.thermal:
-        raise program.failure("wrote no thermal momenta: is it the vacuum executable?")
-    return summary.events
+        return b"END_EVENT_LISTING" in file.read()
 
 
-def _parameters(jewel: Jewel) -> dict[str, Any]:
-    given = {key.upper(): value for key, value in jewel.parameters.items()}
-    # NSET 0 turns the nuclear PDFs off, so that the medium is all that differs between classes.
-    return PHOTON_JET | {"NSET": 0} | (RECOILS if jewel.medium else {}) | given
-
-
-def _prepare(jewel: Jewel, folder: Path, seed: int, events: int) -> Program:
-    job = {"NEVENT": events, "NJOB": seed, "LOGFILE": "jewel.log", "HEPMCFILE": "events.hepmc"}
-    _write_parameters(folder / "params.dat", _parameters(jewel) | TABLES | job)
-    if jewel.medium:
-        given = {key.upper(): value for key, value in jewel.medium_parameters.items()}
-        _write_parameters(folder / "medium.dat", MEDIUM | given)
-    return Program([jewel.executable, "params.dat"], folder)
-
-
-def _write_parameters(path: Path, parameters: Mapping[str, Any]) -> None:
-    def fortran(value: Any) -> str:
-        return ("T" if value else "F") if isinstance(value, bool) else str(value)
-
-    path.write_text("".join(f"{key} {fortran(value)}\n" for key, value in parameters.items()))
+def _some_of(batches: Iterable[ak.Array], count: int, seed: int) -> list[ak.Array]:
+    """Choose events at random, as JEWEL writes all of its pp collisions first."""
+    if not (whole := list(filter(len, batches))):
+        return []
+    events = ak.concatenate(whole)
+    chosen = np.random.default_rng(seed).permutation(len(events))[:count]
+    return [ak.to_packed(events[np.sort(chosen)])]
