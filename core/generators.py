@@ -1,12 +1,14 @@
 """Settings of the event generators."""
 
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator
 
 from .section import Section
 
 MAX_DISCARDED = 0.05
+JewelTag = Literal["photon", "z", "dijet", "none"]
+Percent = Annotated[float, Field(ge=0, le=100)]
 
 # One word, or one line: a user's text must not add lines to a parameter file.
 Parameters = dict[
@@ -30,12 +32,14 @@ class Generator(Section):
 
 
 class Jewel(Generator):
-    added_later = ("max_discarded",)
+    added_later = ("max_discarded", "tag")
 
     executable: str
     """Your JEWEL executable, such as `jewel-2.2.0-vac` or `jewel-2.2.0-simple`."""
     events: PositiveInt
     """Events to ask for. JEWEL makes up to three fewer in each job, and discards some."""
+    tag: JewelTag = "photon"
+    """What the jet recoils against. It picks JEWEL's PROCESS and PTMIN."""
     medium: bool | None = None
     """Add the medium and recoil parameters. By default, yes unless the label is 0."""
     events_per_job: PositiveInt = 1000
@@ -49,8 +53,12 @@ class Jewel(Generator):
 
 
 class Angantyr(Generator):
+    added_later = ("centrality",)
+
     events: PositiveInt
     """Events to make."""
+    centrality: list[Percent] | None = None
+    """A range in percent, such as `[10, 30]`. By default, events are as dense as the paper's."""
     events_per_job: PositiveInt = 50
     """Each job has its own seed."""
     max_eta: PositiveFloat = 3.0
@@ -59,3 +67,10 @@ class Angantyr(Generator):
     """Particles are kept from this pT."""
     parameters: Parameters = Field(default={})
     """Pythia settings, on top of the defaults."""
+
+    @field_validator("centrality")
+    @classmethod
+    def _rises(cls, edges: list[float] | None) -> list[float] | None:
+        if edges is not None and not (len(edges) == 2 and edges[0] < edges[1]):
+            raise ValueError("expected a lower and an upper edge, such as [10, 30]")
+        return edges

@@ -13,8 +13,10 @@ from jetquench.core.errors import InputError, JetquenchError
 from jetquench.core.generators import Angantyr, Jewel
 from jetquench.jobs.engine.executors import Cluster
 from jetquench.jobs.generation import generate_into
+from jetquench.jobs.stages.generate import plan_jobs
 from jetquench.sim import inspect_file, read_events
 from jetquench.sim.generators import angantyr
+from jetquench.sim.generators.centrality import impact_parameter
 
 
 @pytest.fixture
@@ -122,6 +124,54 @@ def test_angantyr_reads_its_own_data_files_and_owns_its_seed(tmp_path, monkeypat
     assert os.environ["PYTHIA8DATA"] == str(tmp_path)
     with pytest.raises(InputError, match="random:seed: jetquench sets it"):
         angantyr.generate(Angantyr(events=1, parameters={"random:seed": 1}), 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("settings", "seed", "series"),
+    [
+        (Jewel(executable="jewel", events=6, medium=False), 663082, "331674"),
+        (Angantyr(events=6), 499136, "a56dc3"),
+    ],
+)
+def test_later_settings_leave_the_first_releases_seeds_and_keys(tmp_path, settings, seed, series):
+    stand_in(tmp_path / "jewel")
+    [job] = plan_jobs(settings, 0, tmp_path)
+    assert (job.seed, job.input_digests()["settings"][:6]) == (seed, series)
+    change = {"tag": "z"} if isinstance(settings, Jewel) else {"centrality": [10, 30]}
+    [other] = plan_jobs(settings.changed(**change), 0, tmp_path)
+    assert other.seed != seed
+    assert other.input_digests()["settings"][:6] != series
+
+
+def test_centrality_is_the_share_of_the_cross_section():
+    # Up to 60%, every pair of nuclei collides, so the share is that of a disc. 1 b is 100 fm^2.
+    for percent in (0, 10, 30, 60):
+        disc = np.pi * impact_parameter(percent) ** 2
+        assert disc == pytest.approx(7.3 * percent, rel=0.01)
+    assert 16 < impact_parameter(99) < impact_parameter(100) < 20
+
+
+def test_angantyr_thins_out_with_centrality():
+    events = angantyr.generate(Angantyr(events=30, centrality=[45, 90]), 1, 30)
+    assert 45 <= min(events.centrality) < 55 < 80 < max(events.centrality) <= 90
+    assert events.impact_parameter.tolist() == list(map(impact_parameter, events.centrality))
+    assert set(events.weight) == {1}
+    counts = ak.num(events.particles)
+    assert 200 < ak.mean(counts[events.centrality < 60]) < 1500
+    assert ak.mean(counts[events.centrality > 75]) < 150
+
+
+@pytest.mark.parametrize("edges", [[30, 10], [10], 10, [0, 10, 30], [90, 110]])
+def test_centrality_must_be_a_range(edges):
+    with pytest.raises(InputError, match="centrality"):
+        Angantyr.checked({"events": 1, "centrality": edges})
+
+
+def test_centrality_is_refused_for_other_beams():
+    with pytest.raises(InputError, match="Beams:eCM: cannot go with centrality"):
+        angantyr.generate(
+            Angantyr(events=1, centrality=[0, 5], parameters={"Beams:eCM": 200}), 1, 1
+        )
 
 
 def test_angantyr_is_central_and_seeded(tmp_path, scheduler):

@@ -25,6 +25,14 @@ def test_each_version_gets_what_it_needs(tmp_path, version, compress, nset):
     assert (job["COMPRESS"], job.get("NSET"), job["PTMIN"]) == (compress, nset, 50)
 
 
+@pytest.mark.parametrize(
+    ("tag", "process", "min_pt"), [("z", "PPZJ", 100), ("dijet", "PPJJ", 150), ("none", "PPJJ", 80)]
+)
+def test_the_tag_picks_the_process(tmp_path, tag, process, min_pt):
+    generate(jewel := stand_in(tmp_path / "jewel"), tag=tag)
+    assert (asked(jewel)[-1]["PROCESS"], asked(jewel)[-1]["PTMIN"]) == (process, min_pt)
+
+
 def test_nuclear_pdfs_are_off_unless_asked_for(tmp_path):
     jewel = stand_in(tmp_path / "jewel", version="2.4", defaults={"PDFSET": 901300})
     with pytest.raises(InputError, match="PDFSET.*901300"):
@@ -48,6 +56,8 @@ def test_nuclear_pdfs_are_off_unless_asked_for(tmp_path):
         ({"medium_parameters": {"T_I": 0.4}}, "medium_parameters.T_I.*did you mean TI"),
         ({"medium_parameters": {"TI": "hot"}}, "medium_parameters.TI.*'hot'"),
         ({"medium_parameters": {"TI": 0.4}, "medium": False}, "vacuum sample has no medium"),
+        ({"tag": "z", "parameters": {"CHANNEL": "TAU"}}, "CHANNEL: expected MUON or ELEC"),
+        ({"tag": "z", "parameters": {"PROCESS": "PPJJ"}}, "PROCESS: the tag 'z' needs PPZJ"),
         ({"medium": False}, "has a medium, but the sample is vacuum"),
     ],
 )

@@ -4,12 +4,18 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ...core.errors import InputError
-from ...core.generators import Jewel
+from ...core.generators import Jewel, JewelTag
 
 Values = dict[str, bool | int | float | str]
 
-# The paper generates from PTMIN 40, where few events pass its 200 GeV photon cut.
-PHOTON_JET: Values = {"PROCESS": "PPYJ", "PTMIN": 185.0}
+PROCESSES: dict[JewelTag, Values] = {
+    # The paper generates from PTMIN 40, where few events pass its 200 GeV photon cut.
+    "photon": {"PROCESS": "PPYJ", "PTMIN": 185.0},
+    "z": {"PROCESS": "PPZJ", "PTMIN": 100.0, "CHANNEL": "MUON"},
+    "dijet": {"PROCESS": "PPJJ", "PTMIN": 150.0},
+    "none": {"PROCESS": "PPJJ", "PTMIN": 80.0},
+}
+CHANNELS = ("MUON", "ELEC")  # With any other word, JEWEL closes every decay of the Z.
 COLLISIONS: Values = {"SQRTS": 5020, "PTMAX": -1.0, "ETAMAX": 3.1, "WEIGHTED": False}
 RECOILS: Values = {"KEEPRECOILS": True, "WRITESCATCEN": True, "WRITEDUMMIES": True}
 MEDIUM: Values = {"TI": 0.59, "TAUI": 0.4, "CENTRMIN": 0.0, "CENTRMAX": 10.0, "SIGMANN": 6.76}
@@ -34,7 +40,7 @@ def in_capitals(given: Mapping[str, bool | int | float | str]) -> Values:
 def main_parameters(jewel: Jewel, for_version: Values) -> Values:
     """Return the physics in the main file. `for_version` is what this JEWEL needs of its own."""
     recoils = RECOILS if jewel.medium else {}
-    return PHOTON_JET | COLLISIONS | for_version | recoils | in_capitals(jewel.parameters)
+    return PROCESSES[jewel.tag] | COLLISIONS | for_version | recoils | in_capitals(jewel.parameters)
 
 
 def check_settings(jewel: Jewel) -> None:
@@ -48,6 +54,12 @@ def check_settings(jewel: Jewel) -> None:
                 raise InputError(f"{setting}.{key}: jetquench sets it for each job; {OWNED[key]}")
     if jewel.medium_parameters and not jewel.medium:
         raise InputError("medium_parameters: a vacuum sample has no medium; leave them out")
+    given, process = in_capitals(jewel.parameters), str(PROCESSES[jewel.tag]["PROCESS"])
+    if given.get("CHANNEL", "MUON") not in CHANNELS:
+        raise InputError(f"parameters.CHANNEL: expected {' or '.join(CHANNELS)}")
+    # The last letter only picks quark or gluon jets. Under the default tag, any process can be had.
+    if jewel.tag != "photon" and str(given.get("PROCESS", process))[:3] != process[:3]:
+        raise InputError(f"parameters.PROCESS: the tag '{jewel.tag}' needs {process}; leave it out")
 
 
 def write_files(jewel: Jewel, for_version: Values, seed: int, events: int, folder: Path) -> None:
