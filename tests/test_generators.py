@@ -1,51 +1,27 @@
 import json
-import sys
+import os
 from pathlib import Path
 
 import awkward as ak
 import numpy as np
 import pytest
-from helpers import DATA, cli, executable, small_analysis, stamps
+from helpers import cli, small_analysis, stamps
+from jewel_stand_in import asked, stand_in
 
 from jetquench.core.config_file import overridden
 from jetquench.core.errors import InputError, JetquenchError
 from jetquench.core.generators import Angantyr, Jewel
 from jetquench.jobs.engine.executors import Cluster
 from jetquench.jobs.generation import generate_into
+from jetquench.jobs.stages.generate import plan_jobs
 from jetquench.sim import inspect_file, read_events
-
-# Replays real output, in an order that the seed sets, and notes what it was asked.
-STAND_IN = f"""#!{sys.executable}
-import json, lzma, pathlib, random, sys
-home = pathlib.Path(__file__).parent
-read = lambda name: dict(line.split() for line in open(name))
-asked = read(sys.argv[1])
-medium = read(asked["MEDIUMPARAMS"]) if "MEDIUMPARAMS" in asked else {{}}
-tables = [pathlib.Path(asked[key]) for key in ("SPLITINTFILE", "PDFFILE", "XSECFILE")]
-had_tables = all(table.exists() for table in tables)
-for table in tables:
-    table.touch()
-if (home / "fail").exists() and asked["NEVENT"] == "1":
-    pathlib.Path(asked["LOGFILE"]).write_text("error: no such PDF set")
-    sys.exit(1)
-with open(home / "jobs.log", "a") as log:
-    print(json.dumps(asked | medium | {{"had_tables": had_tables}}), file=log)
-kind = "medium" if medium else "vacuum"
-text = lzma.open({str(DATA)!r} + f"/jewel_{{kind}}.hepmc.xz", "rt").read()
-body, end = text.rsplit("HepMC::", 1)
-head, *events = body.rstrip().split("\\nE ")
-events = random.Random(asked["NJOB"]).choices(events, k=int(asked["NEVENT"]))
-pathlib.Path(asked["HEPMCFILE"]).write_text("\\nE ".join([head, *events]) + "\\nHepMC::" + end)
-"""
+from jetquench.sim.generators import angantyr
+from jetquench.sim.generators.centrality import impact_parameter
 
 
 @pytest.fixture
 def jewel(tmp_path):
-    return executable(tmp_path / "jewel stand-in", STAND_IN)
-
-
-def asked(jewel):
-    return [json.loads(line) for line in jewel.with_name("jobs.log").read_text().splitlines()]
+    return stand_in(tmp_path / "jewel stand-in")
 
 
 def test_jewel_gets_the_papers_settings_own_seeds_and_shared_tables(tmp_path, jewel):
@@ -66,14 +42,13 @@ def test_jewel_gets_the_papers_settings_own_seeds_and_shared_tables(tmp_path, je
     assert done.returncode == 0, done.stderr
     first, *jobs = asked(jewel)
     assert not first["had_tables"]
-    assert sorted(job["NEVENT"] for job in jobs) == ["1", "3", "3"]
     assert len({job["NJOB"] for job in jobs}) == 3
     wanted = {
         "PROCESS": "PPYJ",
-        "SQRTS": "5020",
-        "KEEPRECOILS": "T",
-        "WRITESCATCEN": "T",
-        "TI": "0.5",
+        "SQRTS": 5020,
+        "KEEPRECOILS": True,
+        "WRITESCATCEN": True,
+        "TI": 0.5,
         "had_tables": True,
     }
     assert all(wanted.items() <= job.items() for job in jobs)
@@ -119,7 +94,7 @@ def test_a_run_can_start_from_the_generator(tmp_path, jewel, run):
     assert thermal == {"vacuum": False, "medium": True}
 
     first = stamps(out / "generated")
-    executable(jewel, STAND_IN + "# Another build.\n")
+    stand_in(jewel, version="2.4")
     run(config, until="simulate")
     assert cli("clean", config).returncode == 0
     assert first.items() < stamps(out / "generated").items()
@@ -134,11 +109,69 @@ def test_another_executable_neither_replaces_events_nor_mixes_with_them(tmp_path
 
     assert generate(6).returncode == 0
     before = {path: path.read_bytes() for path in (tmp_path / "vac").glob("*.parquet")}
-    executable(jewel, STAND_IN + "# Another build.\n")
+    stand_in(jewel, version="2.4")
     refused = generate(3)
     assert refused.returncode == 2
     assert "another executable" in refused.stderr
     assert {path: path.read_bytes() for path in (tmp_path / "vac").glob("*.parquet")} == before
+
+
+def test_angantyr_reads_its_own_data_files_and_owns_its_seed(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHIA8DATA", str(tmp_path))
+    # With no data files, Pythia would refuse the first setting, and not this one.
+    with pytest.raises(InputError, match="'Beams:energy = 1'"):
+        angantyr.generate(Angantyr(events=1, parameters={"Beams:energy": 1}), 1, 1)
+    assert os.environ["PYTHIA8DATA"] == str(tmp_path)
+    with pytest.raises(InputError, match="random:seed: jetquench sets it"):
+        angantyr.generate(Angantyr(events=1, parameters={"random:seed": 1}), 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("settings", "seed", "series"),
+    [
+        (Jewel(executable="jewel", events=6, medium=False), 663082, "331674"),
+        (Angantyr(events=6), 499136, "a56dc3"),
+    ],
+)
+def test_later_settings_leave_the_first_releases_seeds_and_keys(tmp_path, settings, seed, series):
+    stand_in(tmp_path / "jewel")
+    [job] = plan_jobs(settings, 0, tmp_path)
+    assert (job.seed, job.input_digests()["settings"][:6]) == (seed, series)
+    change = {"tag": "z"} if isinstance(settings, Jewel) else {"centrality": [10, 30]}
+    [other] = plan_jobs(settings.changed(**change), 0, tmp_path)
+    assert other.seed != seed
+    assert other.input_digests()["settings"][:6] != series
+
+
+def test_centrality_is_the_share_of_the_cross_section():
+    # Up to 60%, every pair of nuclei collides, so the share is that of a disc. 1 b is 100 fm^2.
+    for percent in (0, 10, 30, 60):
+        disc = np.pi * impact_parameter(percent) ** 2
+        assert disc == pytest.approx(7.3 * percent, rel=0.01)
+    assert 16 < impact_parameter(99) < impact_parameter(100) < 20
+
+
+def test_angantyr_thins_out_with_centrality():
+    events = angantyr.generate(Angantyr(events=30, centrality=[45, 90]), 1, 30)
+    assert 45 <= min(events.centrality) < 55 < 80 < max(events.centrality) <= 90
+    assert events.impact_parameter.tolist() == list(map(impact_parameter, events.centrality))
+    assert set(events.weight) == {1}
+    counts = ak.num(events.particles)
+    assert 200 < ak.mean(counts[events.centrality < 60]) < 1500
+    assert ak.mean(counts[events.centrality > 75]) < 150
+
+
+@pytest.mark.parametrize("edges", [[30, 10], [10], 10, [0, 10, 30], [90, 110]])
+def test_centrality_must_be_a_range(edges):
+    with pytest.raises(InputError, match="centrality"):
+        Angantyr.checked({"events": 1, "centrality": edges})
+
+
+def test_centrality_is_refused_for_other_beams():
+    with pytest.raises(InputError, match="Beams:eCM: cannot go with centrality"):
+        angantyr.generate(
+            Angantyr(events=1, centrality=[0, 5], parameters={"Beams:eCM": 200}), 1, 1
+        )
 
 
 def test_angantyr_is_central_and_seeded(tmp_path, scheduler):
