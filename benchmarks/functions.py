@@ -12,7 +12,13 @@ from reference import run_cpp
 
 from jetquench.core.generators import Angantyr
 from jetquench.core.kinematics import Momenta
-from jetquench.processors import background_modulation, find_jets, soft_drop, splittings, subtract_background
+from jetquench.processors import (
+    background_modulation,
+    find_jets,
+    soft_drop,
+    splittings,
+    subtract_background,
+)
 from jetquench.sim import inspect_file, read_events, subtract_thermal
 from jetquench.sim.generators import angantyr
 from jetquench.sim.readers.formats import reader_for
@@ -55,10 +61,18 @@ def kernels(files, work):
                 run_cpp(given, **settings)[1],
             )
             row("`subtract_background`", name, cost, "fjcontrib", cpp["subtraction_s"])
-        flowing = embedded(200, signal=signal, background=(files["hydjet"] or files["background"])[0])
+        flowing = embedded(
+            200, signal=signal, background=(files["hydjet"] or files["background"])[0]
+        )
         cpp = run_cpp(flowing, modulation=background_modulation(flowing))[1]
         cost = of_call(subtract_background, flowing, flow=True)
-        row("`subtract_background`", "200 events, flow fitted", cost, "fjcontrib", cpp["subtraction_s"])
+        row(
+            "`subtract_background`",
+            "200 events, flow fitted",
+            cost,
+            "fjcontrib",
+            cpp["subtraction_s"],
+        )
         subtracted = subtract_background(events)[0]
         for count, radius in [(5, 0.4), (200, 0.2), (200, 0.4), (200, 0.8)]:
             name, given = f"{count} subtracted events, R = {radius}", subtracted[:count]

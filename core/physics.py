@@ -169,7 +169,7 @@ class Selection(Section):
                 if high is not None and high <= low:
                     raise ValueError(
                         f"selection.{name}: the {what}'s highest pT, {high:g}, must be above "
- f"its lowest, {low:g}"
+                        f"its lowest, {low:g}"
                     )
         return self.changed(learning=learning, classification=classification)
 

@@ -235,11 +235,17 @@ def mock(
     output: Annotated[Path, Option("--output", "-o", help="The ROOT file to write.")],
     shares: Annotated[
         list[str],
-        Option("--share", metavar="SAMPLE=SHARES", help="Its share of the events in each centrality bin, as in medium=0.8,0.5."),
+        Option(
+            "--share",
+            metavar="SAMPLE=SHARES",
+            help="Its share of the events in each centrality bin, as in medium=0.8,0.5.",
+        ),
     ],
     config: Config = Path("analysis.yaml"),
     pp: Annotated[bool, Option("--pp", help="Add no background.")] = False,
-    events: Annotated[int | None, Option("--events", "-n", min=1, help="The most to write.")] = None,
+    events: Annotated[
+        int | None, Option("--events", "-n", min=1, help="The most to write.")
+    ] = None,
     cluster: ClusterName = "local",
     workers: WorkerCount = None,
     overrides: Overrides = None,
@@ -247,7 +253,16 @@ def mock(
     """Mix simulated samples into mock data, and write that as a HiForest."""
     from .mocking import make_mock_data
 
-    counts = make_mock_data(config, output, shares, pp=pp, events=events, overrides=overrides or [], cluster=cluster, workers=workers)
+    counts = make_mock_data(
+        config,
+        output,
+        shares,
+        pp=pp,
+        events=events,
+        overrides=overrides or [],
+        cluster=cluster,
+        workers=workers,
+    )
     for index, (sample, count) in enumerate(counts.items()):
         print(f"{count:,} events of {sample}, marked mock_sample = {index}")
     print(f"Wrote {output}")
@@ -299,7 +314,11 @@ def _layout(option: str | None) -> Any:
 
     if option is None:
         return None
-    given = read_yaml(Path(option)) if Path(option).suffix in (".yaml", ".yml") else parse_yaml(option, "--layout")
+    given = (
+        read_yaml(Path(option))
+        if Path(option).suffix in (".yaml", ".yml")
+        else parse_yaml(option, "--layout")
+    )
     # The file may hold the key too, as `inspect` proposes it.
     return given.get("layout", given) if isinstance(given, dict) else given
 

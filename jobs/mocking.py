@@ -48,11 +48,13 @@ def make_mock_data(
         task = WriteMockData(
             name=str(output),
             files={
-                name: [(f.events, f.source.normalisation) for f in detected if f.source.sample == name]
+                name: [
+                    (f.events, f.source.normalisation) for f in detected if f.source.sample == name
+                ]
                 for name in parsed
             },
             shares=parsed,
-            draw=library and draw(analysis, library, MOCK_REPLICA),
+            draw=draw(analysis, library, MOCK_REPLICA) if library else None,
             limit=events,
             seed=settings.seed,
         )
@@ -67,14 +69,21 @@ def _parsed(options: Sequence[str], settings: Settings, bins: int) -> dict[str, 
     for option in options:
         name, _, text = option.rpartition("=")
         if name not in settings.samples:
-            raise InputError(f"--share {option}: expected SAMPLE=SHARE, for one of {', '.join(settings.samples)}")
+            raise InputError(
+                f"--share {option}: expected SAMPLE=SHARE, with one of"
+                f" {', '.join(settings.samples)}"
+            )
         try:
             values = [float(word) for word in text.split(",")]
         except ValueError:
             values = []
         if len(values) not in (1, bins) or not all(0 <= value <= 1 for value in values):
-            raise InputError(f"--share {option}: expected a share from 0 to 1, or one for each of the {bins} bins")
+            raise InputError(
+                f"--share {option}: expected a share from 0 to 1, or one for each of {bins} bins"
+            )
         shares[name] = values * (bins // len(values))
-    if not shares or not all(math.isclose(sum(own), 1, abs_tol=1e-3) for own in zip(*shares.values(), strict=True)):
+    if not shares or not all(
+        math.isclose(sum(own), 1, abs_tol=1e-3) for own in zip(*shares.values(), strict=True)
+    ):
         raise InputError("--share: the shares must add up to 1 in each bin of centrality")
     return shares

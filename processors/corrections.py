@@ -26,10 +26,10 @@ class OwnCorrection:
             corrections = correctionlib.CorrectionSet.from_file(str(content))
         except (RuntimeError, ValueError, OSError) as error:
             raise InputError(f"{settings.file}: not a correctionlib file ({error})") from None
-        known: dict[str | None, Any] = {**corrections, **corrections.compound}
-        name = settings.name or (next(iter(known)) if len(known) == 1 else None)
+        known: dict[str, Any] = {**corrections, **corrections.compound}
+        name = settings.name or (next(iter(known)) if len(known) == 1 else "")
         if name not in known:
-            raise InputError(f"{settings.file}: set corrections.name to one of {', '.join(map(str, known))}")
+            raise InputError(f"{settings.file}: set corrections.name to one of {', '.join(known)}")
         self.evaluator = known[name]
 
     def __call__(self, jets: ak.Array) -> Array:

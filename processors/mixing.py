@@ -1,4 +1,4 @@
-"""Choosing the events of mock data, so that each centrality bin has stated shares of the samples."""
+"""Choosing the events of mock data, with stated shares of the samples in each centrality bin."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -27,9 +27,14 @@ def choose_events(
     """
     available = {name: _unweighted(name, pool, seed) for name, pool in pools.items()}
     bins = range(len(next(iter(shares.values()))))
-    in_bin = [{name: pool.event_id[pool.bin == k] for name, pool in available.items()} for k in bins]
+    in_bin = [
+        {name: pool.event_id[pool.bin == k] for name, pool in available.items()} for k in bins
+    ]
     totals = np.array(
-        [min(len(in_bin[k][name]) / share[k] for name, share in shares.items() if share[k]) for k in bins]
+        [
+            min(len(in_bin[k][name]) / share[k] for name, share in shares.items() if share[k])
+            for k in bins
+        ]
     )
     if not totals.all():
         raise InputError(f"A sample has no events for centrality bin {totals.argmin() + 1}")
@@ -44,6 +49,8 @@ def _unweighted(name: str, pool: Pool, seed: int) -> Pool:
     """Data has no weights, so events are kept in proportion to theirs, and in a random order."""
     if (pool.weight < 0).any():
         raise InputError(f"Sample '{name}' has negative weights, which data cannot have")
-    kept = np.flatnonzero(uniform(pool.event_id, seed, "unweighting") * pool.weight.max() < pool.weight)
+    kept = np.flatnonzero(
+        uniform(pool.event_id, seed, "unweighting") * pool.weight.max() < pool.weight
+    )
     kept = kept[np.argsort(uniform(pool.event_id[kept], seed, "mock order"))]
     return Pool(*(column[kept] for column in pool))

@@ -64,4 +64,6 @@ def test_a_run_subtracts_the_flow_by_default(tmp_path, run):
     write_parquet(tmp_path / "own.parquet", [events])
     samples = {"own": {"files": "own.parquet"}}
     config = small_analysis(tmp_path, samples=samples, tag="none", background={"min_pt": 0})
-    assert np.mean(rows(run(config, until="select").output / "sequences")["pt"]) == pytest.approx(JET_PT, abs=4)
+    assert np.mean(rows(run(config, until="select").output / "sequences")["pt"]) == pytest.approx(
+        JET_PT, abs=4
+    )

@@ -44,7 +44,11 @@ class WriteMockData(Task[dict[str, int]]):
         from ...processors.mixing import Pool
 
         parts = [
-            (numbers(events.event_id), numbers(events.weight) * normalisation, self._centrality(events))
+            (
+                numbers(events.event_id),
+                numbers(events.weight) * normalisation,
+                self._centrality(events),
+            )
             for file, normalisation in self.files[sample]
             for events in file.batches()
         ]
@@ -61,7 +65,9 @@ class WriteMockData(Task[dict[str, int]]):
 
         if not self.draw:
             return np.full(len(events), np.nan)
-        return self.draw.background().centrality_with(numbers(events.event_id), centrality_of(events))
+        return self.draw.background().centrality_with(
+            numbers(events.event_id), centrality_of(events)
+        )
 
     def _batches(self, chosen: dict[str, "Array"]) -> Iterator["ak.Array"]:
         import numpy as np
@@ -86,7 +92,9 @@ class WriteMockData(Task[dict[str, int]]):
         candidates = events.candidates
         if self.draw:
             identity, own_centrality = numbers(events.event_id), centrality_of(events)
-            candidates = self.draw.background().overlay(candidates, identity, "reco", own_centrality)
+            candidates = self.draw.background().overlay(
+                candidates, identity, "reco", own_centrality
+            )
         return records(
             {
                 "event": first_number + np.arange(len(events)),

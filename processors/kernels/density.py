@@ -40,42 +40,65 @@ def turns(phi: float) -> float:
 
 
 @kernel
-def tile_densities(momenta: Momenta, y: Array, max_y: float, tile: float) -> Array:
-    """Return pT / area by event, row in y and column in phi."""
+def tile_densities(
+    momenta: Momenta, y: Array, grid: tuple[float, float], modulation: Modulation
+) -> Array:
+    """Return pT / area by event, row in y and column in phi. `grid` has max_y and a tile's side.
+
+    As in FastJet, each particle's pT is first divided by the modulation at its place.
+    """
+    (max_y, tile), offsets, pt, phi = grid, momenta.offsets, momenta.pt, momenta.phi
     rows, columns = max(int(2 * max_y / tile + 0.5), 1), max(int(TWO_PI / tile + 0.5), 1)
-    offsets, pt, phi, rows_per_y = momenta.offsets, momenta.pt, momenta.phi, rows / (2 * max_y)
+    rows_per_y = rows / (2 * max_y)
     tiles = np.zeros((len(offsets) - 1, rows, columns))
     for event in range(len(tiles)):
+        own = slice(offsets[event], offsets[event + 1])
+        flat_pt = pt[own] / _by_rapidity(modulation, event, y[own] / max_y)
+        if modulation.cosines[event].any() or modulation.sines[event].any():
+            flat_pt /= _by_phi(modulation, event, phi[own])
         for i in range(offsets[event], offsets[event + 1]):
             row = (y[i] + max_y) * rows_per_y
             if 0 <= row < rows:
-                tiles[event, int(row), int(turns(phi[i]) * columns)] += pt[i]
+                tiles[event, int(row), int(turns(phi[i]) * columns)] += flat_pt[i - offsets[event]]
     tiles *= rows * columns / (2 * max_y * TWO_PI)
     return tiles
 
 
 @kernel
-def median_rho(tiles: Array, modulation: Modulation) -> Array:
-    """Return each event's median density, empty tiles included, with the modulation divided out."""
+def median_rho(tiles: Array) -> Array:
+    """Return each event's median density, empty tiles included."""
     rho = np.zeros(len(tiles))
     for event in range(len(tiles)):
         if 2 * np.count_nonzero(tiles[event]) >= tiles[event].size:
-            rho[event] = np.median(tiles[event] / factors(modulation, event, tiles.shape[1:]))
+            rho[event] = np.median(tiles[event])
     return rho
 
 
 @kernel
 def factors(modulation: Modulation, event: int, shape: tuple[int, int]) -> Array:
     """Return one event's modulation at the centres of a grid of this shape."""
-    by_row, by_column = np.ones(shape[0]), np.ones(shape[1])
     y, phi = centres(shape)
-    for k, power in enumerate(POWERS):
-        by_row += modulation.rapidity[event, k] * y**power
-    for k, n in enumerate(HARMONICS):
-        if modulation.cosines[event, k] or modulation.sines[event, k]:
-            by_column += modulation.cosines[event, k] * np.cos(n * phi)
-            by_column += modulation.sines[event, k] * np.sin(n * phi)
-    return np.outer(np.maximum(by_row, MIN_FACTOR), np.maximum(by_column, MIN_FACTOR))
+    return np.outer(_by_rapidity(modulation, event, y), _by_phi(modulation, event, phi))
+
+
+@kernel
+def _by_rapidity(modulation: Modulation, event: int, y: Array) -> Array:
+    second, fourth = modulation.rapidity[event]
+    return np.maximum(1 + y * y * (second + fourth * y * y), MIN_FACTOR)
+
+
+@kernel
+def _by_phi(modulation: Modulation, event: int, phi: Array) -> Array:
+    (c2, c3, c4), (s2, s3, s4) = modulation.cosines[event], modulation.sines[event]
+    found = np.empty(len(phi))
+    for i in range(len(phi)):
+        # The powers of exp(i phi) give every harmonic from one sine and one cosine.
+        first = complex(np.cos(phi[i]), np.sin(phi[i]))
+        second = first * first
+        third, fourth = second * first, second * second
+        total = 1 + c2 * second.real + s2 * second.imag + c3 * third.real + s3 * third.imag
+        found[i] = max(total + c4 * fourth.real + s4 * fourth.imag, MIN_FACTOR)
+    return found
 
 
 @kernel

@@ -17,7 +17,7 @@ Y2, Y4 = [1], [2]
 V2, V3, V4 = ([3 + k, 3 + len(HARMONICS) + k] for k in range(len(HARMONICS)))
 # The chi^2 against zero at which a part of the fit counts by half. They were chosen for the jets'
 # resolution in HYDJET++ and Angantyr events.
-Y2_CHI2, Y4_CHI2, FLOW_CHI2, HARMONIC_CHI2 = 20.0, 5.0, 11.0, 3.0
+POWER_CHI2, SECOND_POWER_CHI2, FLOW_CHI2, HARMONIC_CHI2 = 5.0, 20.0, 11.0, 3.0
 MIN_TILES_PER_TERM = 3
 
 
@@ -28,11 +28,14 @@ class _Fit:
     sizes: Array
     covariance: Array
 
+    def chi2(self, terms: list[int]) -> Array:
+        own = self.sizes[:, terms]
+        return np.einsum("ei,eij,ej->e", own, self._inverse(terms), own)
+
     def trust(self, terms: list[int], halfway: float) -> Array:
         """Return a weight that rises from 0 to 1 as the terms' chi^2 passes `halfway`."""
-        own = self.sizes[:, terms]
-        chi2 = np.einsum("ei,eij,ej->e", own, self._inverse(terms), own)
-        return chi2**4 / (chi2**4 + halfway**4)
+        chi2 = self.chi2(terms)
+        return np.where(chi2 > halfway / 2, chi2**4 / (chi2**4 + halfway**4), 0)
 
     def shrink(self, terms: list[int], trust: Array) -> None:
         """Scale these terms down, and move the others as a fit with them fixed there would."""
@@ -48,6 +51,8 @@ def fit_modulation(tiles: Array) -> Modulation:
     """`tiles` has the density by event, row in y and column in phi."""
     modulation, basis = Modulation.flat(len(tiles)), _basis(*tiles.shape[1:])
     busy = np.flatnonzero(2 * np.count_nonzero(tiles, axis=(1, 2)) > len(basis))
+    if not len(busy):
+        return modulation
     used = _away_from_jets(tiles[busy]).reshape(len(busy), len(basis))
     enough = used.sum(axis=1) > MIN_TILES_PER_TERM * np.count_nonzero(basis.any(axis=0))
     if not len(events := busy[enough]):
@@ -55,8 +60,11 @@ def fit_modulation(tiles: Array) -> Modulation:
     used, density = used[enough].astype(float), tiles[events].reshape(len(events), len(basis))
 
     fit = _least_squares(basis, density, used)
-    fit.shrink(Y2, fit.trust(Y2, Y2_CHI2))
-    fit.shrink(Y4, fit.trust(Y4, Y4_CHI2))
+    # One power of y nearly always does, and two add noise. So the weaker must earn its place.
+    y2_is_weaker = fit.chi2(Y2) < fit.chi2(Y4)
+    for halfway, is_y2 in ((SECOND_POWER_CHI2, y2_is_weaker), (POWER_CHI2, ~y2_is_weaker)):
+        fit.shrink(Y2, np.where(is_y2, fit.trust(Y2, halfway), 1))
+        fit.shrink(Y4, np.where(is_y2, 1, fit.trust(Y4, halfway)))
     flows = fit.trust(V2 + V3, FLOW_CHI2)
     for harmonic in (V2, V3, V4):
         fit.shrink(harmonic, flows * fit.trust(harmonic, HARMONIC_CHI2))
@@ -64,7 +72,9 @@ def fit_modulation(tiles: Array) -> Modulation:
     mean = np.maximum((used * density).sum(axis=1) / used.sum(axis=1), 1e-9)[:, None]
     central, rapidity, cosines, sines = np.split(fit.sizes, [1, V2[0], V2[1]], axis=1)
     modulation.rapidity[events] = rapidity / np.maximum(central, mean / 2)
-    modulation.cosines[events], modulation.sines[events] = cosines / mean, sines / mean
+    # Rounding must not leave a trace of a flow that was not found, which would cost time.
+    scale = (flows[:, None] > 0) / mean
+    modulation.cosines[events], modulation.sines[events] = cosines * scale, sines * scale
     return modulation
 
 

@@ -36,10 +36,12 @@ def subtract(
     """
     momenta = Momenta.of(particles)
     y = _rapidities(momenta)
-    tiles = tile_densities(momenta, y, settings.max_eta, settings.tile_size)
+    grid, flat = (settings.max_eta, settings.tile_size), Modulation.flat(len(particles))
     if modulation is None:
-        modulation = fit_modulation(tiles) if settings.flow else Modulation.flat(len(tiles))
-    rho = median_rho(tiles, modulation)
+        modulation = (
+            fit_modulation(tile_densities(momenta, y, grid, flat)) if settings.flow else flat
+        )
+    rho = median_rho(tile_densities(momenta, y, grid, modulation))
     ghosts = ghost_grid(settings.max_eta, settings.ghost_area, settings.max_distance)
     kept = _kept_pt(momenta, y, (rho, modulation), ghosts, settings.alpha)
     rows = np.flatnonzero(kept > 0)
@@ -49,12 +51,13 @@ def subtract(
 
 def tiles_of(particles: ak.Array, settings: Subtraction) -> Array:
     momenta = Momenta.of(particles)
-    return tile_densities(momenta, _rapidities(momenta), settings.max_eta, settings.tile_size)
+    grid, flat = (settings.max_eta, settings.tile_size), Modulation.flat(len(particles))
+    return tile_densities(momenta, _rapidities(momenta), grid, flat)
 
 
 def median_density(particles: ak.Array, settings: Subtraction) -> Array:
     """Return each event's rho, as if its background were flat."""
-    return median_rho(tiles_of(particles, settings), Modulation.flat(len(particles)))
+    return median_rho(tiles_of(particles, settings))
 
 
 def _rapidities(momenta: Momenta) -> Array:

@@ -53,7 +53,7 @@ def generate(settings: Angantyr, seed: int, events: int) -> ak.Array:
     for _ in range(events + MAX_FAILURES):
         row = {}
         if aim and settings.centrality:
-            row["centrality"] = random.uniform(*settings.centrality)
+            row["centrality"] = random.uniform(settings.centrality[0], settings.centrality[1])
             row["impact_parameter"] = aim.length = impact_parameter(row["centrality"])
             aim.angle = random.uniform(0, 2 * np.pi)
         if pythia.next():
