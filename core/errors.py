@@ -19,6 +19,10 @@ class BrokenFile(InputError):
     """An input file cannot be read whole. `--skip-broken` leaves out these and nothing else."""
 
 
+class ServerDown(JetquenchError):
+    """A server does not deliver an input. The file may be sound, so it is never skipped."""
+
+
 def require_extra(extra: str, module: str, purpose: str) -> None:
     if not importlib.util.find_spec(module):
         raise InputError(
