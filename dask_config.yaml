@@ -5,13 +5,15 @@ jetquench:
   workers: null              # Local: one for each core. `--workers` overrides both.
   max-batch-workers: 50      # Batch: the most at a time. Their number follows the work.
   start-timeout: 20 minutes  # The run ends if there is work and no worker for this long.
+  queue-interval: 30 seconds # Batch: how often to ask after jobs that have not started.
 
 distributed:
   scheduler:
     allowed-failures: 5      # Workers that one task may lose before the run ends.
   worker:
     profile: {enabled: false}
-    # Workers hold no results, so there is nothing to spill, and a pause would never end.
+    # Workers hold no results, so there is nothing to spill. A pause would never end, so
+    # jetquench's own workers never pause, whatever is set here.
     memory: {target: false, spill: false, pause: false}
   nanny:
     pre-spawn-environ:
@@ -25,7 +27,8 @@ jobqueue:
     cores: 1
     memory: 2 GB
     disk: 4 GB
-    death-timeout: 120       # Seconds that a worker outlives its scheduler.
+    death-timeout: 120       # Seconds that a new worker looks for its scheduler.
+    # log-directory: ~/private/jetquench   # Needed at CERN if the output is on EOS.
     # job-script-prologue: ["source /cvmfs/my-site/setup.sh"]
     # job-extra-directives:
     #   "+JobFlavour": '"workday"'

@@ -1,6 +1,7 @@
-"""Workers on HTCondor or Slurm, through dask-jobqueue."""
+"""Setting up a run on HTCondor or Slurm: its scheduler, and what each job is given."""
 
 import contextlib
+import json
 import os
 import re
 import shlex
@@ -13,137 +14,125 @@ from pathlib import Path
 from typing import Any
 
 import dask
-from dask_jobqueue import HTCondorCluster, SLURMCluster
 from dask_jobqueue.core import JobQueueCluster
-from distributed import Security, Status
+from distributed import Security
 
-from ...core.errors import InputError, JetquenchError
-from . import start_up
-from .dask_executor import LOOPBACK, Site
-from .executors import DASK_CONFIG
+from ...core.config_file import resolve
+from ...core.errors import InputError
+from . import batch_worker
+from .batch_site import BatchSite
+from .batch_systems import JOB_NAME, SYSTEMS, is_on_eos
+from .dask_executor import LOOPBACK
+from .executors import DASK_CONFIG, Cluster
 
-CLUSTERS = {"htcondor": HTCondorCluster, "slurm": SLURMCluster}
-IDLE_SECONDS = 60  # A worker is kept this long without work, since the next stage may want it.
-LOG_LINES = 15
 # Neither system can quote all of these in a log's path.
 UNQUOTABLE = re.compile(r"""["'$%\\\x00-\x1f]""")
 
 
-class BatchSite(Site):
-    def __init__(self, system: str, max_workers: int, folder: Path) -> None:
-        self.max_workers, self.logs = max_workers, folder
-        self.refusals: list[str] = []
-        self.size, self.last_needed = 0, time.monotonic()
-        self.cluster = _cluster(system, folder, self.refusals)
-
-    def want(self, tasks: int) -> None:
-        # A site may refuse jobs past a limit; the run goes on with those that it took.
-        jobs = list(self.cluster.workers.values())
-        if tasks and self.refusals and jobs and not any(job.job_id for job in jobs):
-            raise JetquenchError(f"The batch system refused the workers' job.\n{self.refusals[0]}")
-        needed = min(tasks, self.max_workers)
-        if needed >= self.size:
-            self.size, self.last_needed = needed, time.monotonic()
-        elif time.monotonic() - self.last_needed > IDLE_SECONDS:
-            self.cluster.sync(self._release_idle, needed)
-        self.cluster.scale(self.size)  # Also replaces the jobs that were lost.
-
-    async def _release_idle(self, needed: int) -> None:
-        """Release whole jobs: first those that never started, then those that are idle."""
-        cluster, states = self.cluster, self.cluster.scheduler.workers.values()
-        per_job = len(cluster.plan) // max(len(cluster.worker_spec), 1)
-
-        def workers_of(job: str) -> list[Any]:
-            return [state for state in states if re.fullmatch(rf"{job}(-\d+)?", str(state.name))]
-
-        for job in sorted(cluster.worker_spec, key=lambda job: len(workers_of(job))):
-            idle = not any(state.processing for state in workers_of(job))
-            if idle and len(cluster.plan) - per_job >= needed:
-                del cluster.worker_spec[job]
-        self.size = min(self.size, len(cluster.plan))
-
-    def diagnosis(self) -> str:
-        written = [path for path in self.logs.glob("*.err") if path.stat().st_size]
-        if not written:
-            return f" No job wrote a log to {self.logs}; are they still queued, or held?"
-        newest = max(written, key=lambda path: path.stat().st_mtime)
-        lines = newest.read_text(errors="replace").strip().splitlines()[-LOG_LINES:]
-        return "\n  ".join([f"\nEnd of {newest}:", *lines])
-
-
 @contextlib.contextmanager
-def batch_site(system: str, workers: int | None, cache: Path) -> Iterator[BatchSite]:
-    if not shutil.which(command := CLUSTERS[system].job_cls.submit_command.split()[0]):
+def batch_site(choice: Cluster, store: Path) -> Iterator[BatchSite]:
+    system, cache = choice.name, store.absolute() / "batch"
+    if not shutil.which(command := SYSTEMS[system][1].submit_command):
         raise InputError(f"--cluster {system}: {command} is not on PATH")
-    if found := UNQUOTABLE.search(str(cache)):
-        raise InputError(
-            f"{cache.parent}: a batch job cannot write to a path with {found[0]!r} in it"
-        )
-    (cache / "batch").mkdir(exist_ok=True)
-    folder = Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=cache / "batch"))
+    folder = _new_job_folder(choice, cache)
     try:
-        site = BatchSite(system, workers or dask.config.get("jetquench.max-batch-workers"), folder)
-        with site.cluster:  # Closing it cancels every job.
-            yield site
+        with _cluster(system, folder, cache) as cluster:
+            most = choice.workers or dask.config.get("jetquench.max-batch-workers")
+            site = BatchSite(cluster, most, folder)
+            try:
+                yield site
+            finally:
+                site.stop()
     finally:
-        for secret in folder.glob("*.pem"):
+        for secret in [*folder.glob("*.pem"), *folder.glob("*.json")]:
             secret.unlink()
 
 
-def _cluster(system: str, folder: Path, refusals: list[str]) -> JobQueueCluster:
-    def setting(name: str) -> Any:
-        return dask.config.get(f"jobqueue.{system}.{name}", None)
+def _setting(system: str, name: str) -> Any:
+    return dask.config.get(f"jobqueue.{system}.{name}", None)
 
-    class Job(CLUSTERS[system].job_cls):  # type: ignore[misc]
-        def job_script(self) -> str:
-            # dask-jobqueue writes the log's path bare.
-            return re.sub(r"^(#SBATCH -[eo]) (/.*)$", r'\1 "\2"', super().job_script(), flags=re.M)
 
-        async def start(self) -> None:
-            self.job_id = None
-            try:
-                await super().start()
-            except (RuntimeError, ValueError) as error:  # Else it is logged, and the run waits.
-                refusals.append(str(error).strip())
-                self.status = Status.failed
+def _lines(system: str, name: str) -> list[str]:
+    """Read a setting that is a list of texts. One text alone is a list of one."""
+    given = _setting(system, name) or []
+    return [given] if isinstance(given, str) else [str(line) for line in given if line is not None]
 
-    # Jobs may inherit no environment. Numba caches here if it cannot write beside the package.
-    writable = {
-        "XDG_CACHE_HOME": folder.parent,
-        "MPLCONFIGDIR": folder.parent / "matplotlib",
+
+def _new_job_folder(choice: Cluster, default: Path) -> Path:
+    """Make the folder for this run's job scripts, logs and certificates."""
+    given = _setting(choice.name, "log-directory")
+    parent = Path(resolve(given, choice.config_folder)) if given else default
+    advice = f"In {DASK_CONFIG}, set jobqueue.{choice.name}.log-directory to another folder"
+    if found := UNQUOTABLE.search(str(parent)):
+        raise InputError(f"{parent}: a job's log cannot have {found[0]!r} in its path. {advice}")
+    if choice.name == "htcondor" and is_on_eos(parent):
+        raise InputError(
+            f"{parent}: CERN's HTCondor refuses jobs whose logs are on EOS. {advice}, "
+            "such as a private one on AFS. The output can stay on EOS."
+        )
+    parent.mkdir(parents=True, exist_ok=True)
+    return Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=parent))
+
+
+def _private_file(path: Path, text: str) -> str:
+    path.touch(0o600)
+    path.write_text(text)
+    return os.fspath(path)
+
+
+def _exports(folder: Path, cache: Path) -> list[str]:
+    """List the shell commands that give a job its environment, since it may inherit none."""
+    settings = json.dumps({"distributed": dask.config.get("distributed")}, default=str)
+    variables = dask.config.get("distributed.nanny.pre-spawn-environ") | {
+        "DASK_CONFIG": _private_file(folder / "dask.json", settings),
+        # A worker holds no results that it could drop, so a pause would never end.
+        "DASK_DISTRIBUTED__WORKER__MEMORY__PAUSE": False,
+        "XDG_CACHE_HOME": cache,  # numba caches here if it cannot write beside the package.
+        "MPLCONFIGDIR": cache / "matplotlib",
     }
-    exports = [f"export {name}={shlex.quote(str(path))}" for name, path in writable.items()]
-    for name, value in dask.config.get("distributed.nanny.pre-spawn-environ").items():
-        exports.append(f"export {name}={shlex.quote(str(value))}")
-    # Without this, whoever reaches the scheduler's port can run code as the user.
-    security = Security.temporary()
+    return [
+        f"export {shlex.quote(f'{name}={value}')}"
+        for name, value in variables.items()
+        if value is not None
+    ]
+
+
+def _worker_options(folder: Path, security: Security) -> list[str]:
     options = ["--dashboard-address", f"{LOOPBACK}:0", "--no-dashboard"]
-    options += ["--preload", start_up.__name__]
+    for module in [batch_worker.__name__, *dask.config.get("distributed.worker.preload")]:
+        options += ["--preload", module]
     for name, text in security.get_tls_config_for_role("worker").items():
         if name in ("ca_file", "cert", "key"):
-            (path := folder / f"{name}.pem").touch(0o600)
-            path.write_text(text)
-            options += [f"--tls-{name.replace('_', '-')}", shlex.quote(str(path))]
+            path = _private_file(folder / f"{name}.pem", text)
+            options += [f"--tls-{name.replace('_', '-')}", path]
+    return [shlex.quote(option) for option in options]
 
-    class Cluster(CLUSTERS[system]):  # type: ignore[misc,valid-type]
-        job_cls = Job
 
+def _cluster(system: str, folder: Path, cache: Path) -> JobQueueCluster:
+    cluster_class, job_class = SYSTEMS[system]
+
+    class OwnCertificates(cluster_class):  # type: ignore[misc,valid-type]
         def _get_worker_security(self, security: Security) -> None:
-            """The certificates are in `options`, with their paths quoted."""
+            """The certificates are among the worker's options, with their paths quoted."""
 
+    # Without this, whoever reaches the scheduler's port can run code as the user.
+    security = Security.temporary()
     try:
-        return Cluster(
-            name="jetquench",
-            job_name="jetquench",
-            processes=setting("cores"),
-            python=setting("python") or shlex.quote(sys.executable),
+        return OwnCertificates(
+            job_cls=job_class,
+            name=JOB_NAME,
+            job_name=JOB_NAME,
+            processes=_setting(system, "cores"),
+            # With exec, the signal that ends the job goes to Dask and not to the shell.
+            python=f"exec {_setting(system, 'python') or shlex.quote(sys.executable)}",
             security=security,
             protocol="tls://",
             log_directory=os.fspath(folder),
-            job_script_prologue=[*exports, *(setting("job-script-prologue") or [])],
-            worker_extra_args=[*options, *(setting("worker-extra-args") or [])],
+            job_script_prologue=_exports(folder, cache) + _lines(system, "job-script-prologue"),
+            worker_extra_args=_worker_options(folder, security)
+            + _lines(system, "worker-extra-args"),
             scheduler_options={"dashboard_address": f"{LOOPBACK}:0"}
-            | (setting("scheduler-options") or {}),
+            | (_setting(system, "scheduler-options") or {}),
             silence_logs=100,
         )
     except (ValueError, TypeError, RuntimeError) as error:

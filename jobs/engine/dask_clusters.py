@@ -1,7 +1,6 @@
 """Starting Dask, or connecting to it."""
 
 import logging
-import signal
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib import resources
@@ -15,30 +14,41 @@ from ...core.config_file import parse_yaml, read_yaml
 from ...core.errors import JetquenchError
 from .dask_executor import DaskExecutor, Site
 from .executors import BATCH_SYSTEMS, DASK_CONFIG, Cluster
+from .interrupts import uninterrupted
 from .local import local_site
 
 
 @contextmanager
 def started(cluster: Cluster, store: Path) -> Iterator[DaskExecutor]:
     """A batch system's logs go under the folder `store`."""
-    with ExitStack() as stack:
+    stack = ExitStack()
+    try:
+        if cluster.name in BATCH_SYSTEMS:
+            # The import adds dask-jobqueue's defaults, so it comes before our settings. It also
+            # makes Ctrl-C exit with status 0, which the end of this block undoes.
+            with uninterrupted():
+                from .batch import batch_site
         stack.enter_context(configured(cluster.config_folder))
-        site = Site()
-        if cluster.name == "local":
-            site = stack.enter_context(local_site(cluster.workers))
-        elif cluster.name in BATCH_SYSTEMS:
-            # Importing dask-jobqueue makes Ctrl-C exit with status 0, as if all were done.
-            on_interrupt = signal.getsignal(signal.SIGINT)
-            from .batch import batch_site
-
-            signal.signal(signal.SIGINT, on_interrupt)
-            site = stack.enter_context(batch_site(cluster.name, cluster.workers, store))
-        target: Any = cluster.name if site.cluster is None else site.cluster
-        try:
-            client = stack.enter_context(distributed.Client(target, set_as_default=False))
-        except (OSError, TypeError, ValueError) as error:
-            raise JetquenchError(f"{cluster.name}: cannot reach this scheduler ({error})") from None
+        if cluster.name == "local" or cluster.name in BATCH_SYSTEMS:
+            with uninterrupted():
+                is_local = cluster.name == "local"
+                site: Site = stack.enter_context(
+                    local_site(cluster.workers) if is_local else batch_site(cluster, store)
+                )
+                client = stack.enter_context(_client(site.cluster))
+        else:
+            site, client = Site(), stack.enter_context(_client(cluster.name))
         yield DaskExecutor(client, site)
+    finally:
+        with uninterrupted():
+            stack.close()
+
+
+def _client(scheduler: Any) -> distributed.Client:
+    try:
+        return distributed.Client(scheduler, set_as_default=False)
+    except (OSError, TypeError, ValueError) as error:
+        raise JetquenchError(f"{scheduler}: cannot reach this scheduler ({error})") from None
 
 
 @contextmanager

@@ -6,6 +6,7 @@ variables in the caller's process.
 
 import logging
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -15,11 +16,11 @@ from typing import Any
 
 import dask
 import distributed
-import psutil
 
 from ...core.errors import JetquenchError
 from . import local_worker
 from .dask_executor import LOOPBACK, Site
+from .interrupts import uninterrupted
 
 START_ATTEMPTS = 4  # For each worker.
 
@@ -43,11 +44,13 @@ class LocalSite(Site):
     def want(self, tasks: int) -> None:
         for worker in [worker for worker in self.workers if worker.poll() is not None]:
             self.workers.remove(worker)
+            _kill_with_programs(worker)
             self.failed_starts += str(worker.pid) not in self.arrivals.names
         if tasks and self.failed_starts >= START_ATTEMPTS * self.max_workers:
             raise JetquenchError("The local workers could not start")
         while len(self.workers) < min(tasks, self.max_workers):
-            self.workers.append(self._start_worker())
+            with uninterrupted():
+                self.workers.append(self._start_worker())
 
     def _start_worker(self) -> subprocess.Popen[bytes]:
         variables = dask.config.get("distributed.nanny.pre-spawn-environ") | {
@@ -57,13 +60,22 @@ class LocalSite(Site):
         environment = os.environ | {name: str(v) for name, v in variables.items() if v is not None}
         program = [sys.executable, "-P", "-m", local_worker.__name__]
         arguments = [self.cluster.scheduler_address, self.folder]
-        return subprocess.Popen([*program, *arguments], env=environment, stdin=subprocess.DEVNULL)
+        # In a session of its own, a worker does not hear Ctrl-C, and can be killed together with
+        # the programs that it starts. It ends when this process's end of the pipe closes.
+        return subprocess.Popen(
+            [*program, *arguments], env=environment, stdin=subprocess.PIPE, start_new_session=True
+        )
 
     def stop(self) -> None:
         for worker in self.workers:
-            with suppress(psutil.Error):
-                local_worker.kill_with_programs(worker.pid)
-            worker.wait()
+            _kill_with_programs(worker)
+
+
+def _kill_with_programs(worker: subprocess.Popen[bytes]) -> None:
+    """A JEWEL or a Delphes would otherwise outlive the worker that started it."""
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(worker.pid, signal.SIGKILL)
+    worker.communicate()
 
 
 @contextmanager

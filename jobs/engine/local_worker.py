@@ -4,21 +4,21 @@ import logging
 import os
 import signal
 import sys
-from contextlib import suppress
+import threading
 
 from .start_up import collect_less
 
 SCHEDULER_TIMEOUT = 30  # In seconds.
 
 
-def kill_with_programs(pid: int) -> None:
-    """A JEWEL or a Delphes would otherwise outlive the worker that started it."""
-    import psutil
+def _end_with_programs() -> None:
+    os.killpg(os.getpid(), signal.SIGKILL)
 
-    worker = psutil.Process(pid)
-    for process in [*worker.children(recursive=True), worker]:
-        with suppress(psutil.NoSuchProcess):
-            process.kill()
+
+def _end_with_the_run() -> None:
+    """Wait for the pipe from the run to close, as it does even if the run is killed outright."""
+    os.read(sys.stdin.fileno(), 1)
+    _end_with_programs()
 
 
 async def _serve(scheduler: str, folder: str) -> None:
@@ -36,11 +36,11 @@ async def _serve(scheduler: str, folder: str) -> None:
         death_timeout=SCHEDULER_TIMEOUT,
     )
     await worker.finished()
-    kill_with_programs(os.getpid())  # The run that started it was killed outright.
+    _end_with_programs()
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the run, which stops its workers.
+    threading.Thread(target=_end_with_the_run, daemon=True).start()
     collect_less()
     import asyncio
 

@@ -10,8 +10,3 @@ def collect_less() -> None:
     """Collect garbage less often, which halves the time that importing and exiting take."""
     gc.set_threshold(YOUNG_OBJECTS)
     atexit.register(gc.freeze)
-
-
-def dask_setup(worker: object) -> None:
-    """Dask calls this in a worker that preloads the module."""
-    collect_less()
