@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from .layouts import Cut, Layout
 from .physics import Collections
 from .section import Section
 
@@ -19,6 +20,12 @@ class ReadingOptions(Section):
     """Whether final partons count. By default they do, unless their hadrons are listed too."""
     momenta: Literal["px_py_pz", "pt_eta_phi"] | None = None
     """What the first three columns of a pu14 file hold, where their values leave it open."""
+    layout: Layout | None = None
+    """For an ntuple: `hiforest`, `alice`, or a map of trees and branches. See ntuples.md."""
+    keep: list[str] = Field(default=[])
+    """An ntuple's branches, with one number for each event, to pass on to the jets and scores."""
+    cuts: dict[str, Cut | None] = Field(default={})
+    """An ntuple's event cuts, as in `{trigger: HLT_Photon40_v1, vz: [-15, 15]}`."""
 
     def reading(self, collections: Collections) -> "Reading":
         options = {name: getattr(self, name) for name in ReadingOptions.model_fields}

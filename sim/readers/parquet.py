@@ -177,6 +177,14 @@ class ParquetReader(Reader):
         return values.to_numpy()
 
 
+def is_generators_parquet(schema: pa.Schema) -> bool:
+    """Tell whether the columns are meant as one of these layouts, even if some are wrong."""
+    if METADATA_KEY in (schema.metadata or {}):
+        return True
+    lists = {column.name.lower() for column in schema if pa.types.is_nested(column.type)}
+    return "particle_id" in lists or {"pdg_id", "mass"} <= lists
+
+
 def _is_number(kind: pa.DataType) -> bool:
     return pa.types.is_integer(kind) or pa.types.is_floating(kind) or kind == pa.bool_()
 
