@@ -59,7 +59,7 @@ def _event_branches(events: ak.Array) -> dict[str, Array]:
         numbers(events.centrality) if "centrality" in events.fields else np.full(count, np.nan)
     )
     bins = np.minimum(percent // HIBIN_PERCENT, 100 / HIBIN_PERCENT - 1)
-    branches = {
+    branches: dict[str, Array] = {
         "run": np.ones(count, np.uint32),
         "lumi": np.ones(count, np.uint32),
         "evt": numbers(events.event).astype(np.uint64),

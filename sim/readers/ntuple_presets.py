@@ -121,7 +121,7 @@ def fit_layout(trees: Trees, given: Layout, note: Callable[[str], None]) -> Fitt
         return None
     changes = given.model_dump(exclude_defaults=True)
     events = _changed(trees, known.events, changes.get("events", {}), optional_tree=True)
-    layout = changes | {
+    layout: Part = changes | {
         "preset": known.preset,
         "candidates": _changed(trees, known.candidates, changes.get("candidates", {})),
         "events": {key: value for key, value in events.items() if key not in given.without},

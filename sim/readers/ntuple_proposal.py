@@ -22,6 +22,7 @@ EVENT_NAMES = {
     "centrality": "(event|evt|ev)?(centrality|cent)(v0m|percentile)?|hibin",
 }
 RUN, PDG_ID, CHARGE = "run(number|num|no|nr|id)?", "pdg|pdgid|pdgcode|pid", "charge|chg|q"
+TYPE_CODES = {"id|type": CMS_TYPES, "kind": {0: "charged", 1: "photon", 2: "neutral_hadron"}}
 # These match a part of the name of a collection or of its tree.
 GENERATED = re.compile("gen(?!eral)|truth|true|(?<![a-z])mc", re.IGNORECASE)
 NOT_CANDIDATES = re.compile("^(jet|jt|pho|ele|mu|met)", re.IGNORECASE)
@@ -77,7 +78,9 @@ def _proposal(trees: Trees) -> list[str]:
     layout["candidates"] = {"tree": tree.name} | candidates | _types(tree, candidates)
     if keys:
         layout["candidates"]["group_by"] = keys
-    if not layout["candidates"].keys() & {"type", "pdg_id"}:
+    if "type" in layout["candidates"]:
+        remarks.append("  # The meanings of the type codes are a guess.")
+    elif "pdg_id" not in layout["candidates"]:
         remarks.append(
             "  # If they are not all tracks, add `type: BRANCH, types: {4: photon, ...}`."
         )
@@ -144,10 +147,11 @@ def _beside(tree: Tree, momenta: dict[str, str], pattern: str) -> str | None:
 
 def _types(tree: Tree, momenta: dict[str, str]) -> dict[str, Any]:
     found: dict[str, Any] = {}
-    if momenta.get("pt") == "pfPt" and "pfId" in tree.branches:
-        found = {"type": "pfId", "types": CMS_TYPES}
-    elif (pdg_id := _beside(tree, momenta, PDG_ID)) and all(abs(_sample(tree, pdg_id).values) > 10):
-        found = {"pdg_id": pdg_id}
+    for pattern, types in TYPE_CODES.items():
+        if (name := _beside(tree, momenta, pattern)) and {*_sample(tree, name).values} <= {*types}:
+            found = {"type": name, "types": types}
+    if (name := _beside(tree, momenta, PDG_ID)) and all(abs(_sample(tree, name).values) > 10):
+        found = {"pdg_id": name}
     return found | ({"charge": charge} if (charge := _beside(tree, momenta, CHARGE)) else {})
 
 
