@@ -9,6 +9,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))  # For the C++ referen
 
 import functions
 import measure
+import ntuples
 import stages
 import training
 
@@ -17,6 +18,7 @@ PARTS = {
     "readers": functions.readers,
     "heavy": stages.heavy_stages,
     "run": stages.whole_run,
+    "ntuples": lambda files, work: ntuples.ntuples(files, work, arguments.ntuple_gb),
     "epoch": training.epoch,
     "search": training.search,
 }
@@ -32,6 +34,7 @@ parser.add_argument(
     "--only", nargs="+", choices=PARTS, default=PARTS, help="epoch and search need run"
 )
 parser.add_argument("--work", type=Path, help="keep the outputs in this new folder")
+parser.add_argument("--ntuple-gb", type=float, default=5, help="the size of the large ntuples")
 arguments = parser.parse_args()
 
 data = arguments.data.absolute()
