@@ -91,6 +91,11 @@ class Background:
             chosen[own] = np.searchsorted(total, choice[own] * total[-1], side="right")
         return chosen
 
+    def check_every_bin(self) -> None:
+        """Refuse a bin that nothing can be drawn from: its jets would have no calibration."""
+        lower_edges = np.array(self.centrality[:-1], float)
+        self.draw(np.zeros(len(lower_edges), np.uint64), lower_edges)
+
     def centrality_with(self, event_id: Array, own_centrality: Array) -> Array:
         """Return each event's own centrality or, if it has none, that of its background."""
         drawn = self.column("centrality")[self.draw(event_id, own_centrality)]

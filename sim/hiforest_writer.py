@@ -18,8 +18,8 @@ NOT_BRANCHES = ("event", "evt", "weight", "event_id", "centrality")
 def write_hiforest(path: Path, batches: Iterable[ak.Array]) -> None:
     """Write the candidates and the events' own columns, a batch at a time.
 
-    The file says no more than CMS's data do. It has no weights, no generator particles, no charges
-    and no hadron's species, and it gives the centrality in half percents.
+    The file says no more than CMS's data do. It has no weights, no generator particles and no
+    hadron's species, and it gives the centrality in half percents.
     """
     import uproot  # It is slow to import, and other formats do not need it.
 
@@ -73,10 +73,15 @@ def _event_branches(events: ak.Array) -> dict[str, Array]:
 def _pf_branches(events: ak.Array) -> dict[str, ak.Array]:
     candidates = events.candidates
     pt, eta, phi = (flat(candidates[name]).astype(np.float32) for name in ("pt", "eta", "phi"))
-    kind, species = flat(candidates.kind), np.abs(flat(candidates.pdg_id))
+    kind, pdg_id = flat(candidates.kind), flat(candidates.pdg_id)
+    species = np.abs(pdg_id)
     track_type = np.select([species == 11, species == 13], [2, 3], 1)
     columns = {
         "pfId": np.select([kind == CHARGED, kind == PHOTON], [track_type, 4], 5).astype(np.int32),
+        # A lepton's code has the opposite sign to its charge. It is 0 where the code is unknown.
+        "pfCharge": (np.sign(pdg_id) * (kind == CHARGED) * np.where(track_type > 1, -1, 1)).astype(
+            np.int32
+        ),
         "pfPt": pt,
         "pfEta": eta,
         "pfPhi": phi,

@@ -113,7 +113,8 @@ def cli(*arguments, cwd=None, **environment):
 def rows(folder):
     """All the rows under a folder, in an order of their own."""
     table = pa.concat_tables(
-        pq.ParquetFile(file).read() for file in Path(folder).rglob("*.parquet")
+        [pq.ParquetFile(file).read() for file in Path(folder).rglob("*.parquet")],
+        promote_options="permissive",
     )
     keys = [
         name for name in ("event_id", "replica", "jet", "pt", "score") if name in table.column_names

@@ -10,7 +10,6 @@ from helpers import ROOT, rows, small_analysis
 from jetquench.core.arrays import records
 from jetquench.core.config_file import parse_yaml
 from jetquench.core.histograms import read_histograms
-from jetquench.sim.hiforest_writer import write_hiforest
 from jetquench.sim.writers import write_parquet
 
 Z_JET, INCLUSIVE, CHARGED = (
@@ -32,15 +31,24 @@ def from_pythia(count, *settings):
     events = []
     while len(events) < count:
         if pythia.next():
-            final = [p for p in (pythia.event[i] for i in range(pythia.event.size())) if p.isFinal()]
+            final = [
+                p for p in (pythia.event[i] for i in range(pythia.event.size())) if p.isFinal()
+            ]
             events.append([(p.pT(), p.eta(), p.phi(), p.m(), p.id()) for p in final])
-    table = np.array([p for event in events for p in event], [(n, int if n == "pdg_id" else float) for n in FIELDS])
+    table = np.array(
+        [p for event in events for p in event],
+        [(n, int if n == "pdg_id" else float) for n in FIELDS],
+    )
     return ak.unflatten(ak.zip({n: table[n].copy() for n in FIELDS}), list(map(len, events)))
 
 
 def thermal(count, per_event, max_eta, seed):
     rng, size = np.random.default_rng(seed), (count, per_event)
-    columns = {"pt": 0.2 + rng.gamma(2, 0.4, size), "eta": rng.uniform(-max_eta, max_eta, size), "phi": rng.uniform(-np.pi, np.pi, size)}
+    columns = {
+        "pt": 0.2 + rng.gamma(2, 0.4, size),
+        "eta": rng.uniform(-max_eta, max_eta, size),
+        "phi": rng.uniform(-np.pi, np.pi, size),
+    }
     return ak.from_regular(ak.zip(columns | {"mass": 0.14, "pdg_id": 211}))
 
 
@@ -64,12 +72,18 @@ def text_of(report):
 
 
 def test_z_jet(tmp_path, run):
-    process = ["WeakBosonAndParton:qg2gmZq = on", "23:onMode = off", "23:onIfAny = 13", "23:mMin = 70"]
+    process = [
+        "WeakBosonAndParton:qg2gmZq = on",
+        "23:onMode = off",
+        "23:onIfAny = 13",
+        "23:mMin = 70",
+    ]
     signal = from_pythia(240, "Beams:eCM = 5020", "PhaseSpace:pTHatMin = 110", *process)
     outcome = run(study(tmp_path, Z_JET, signal))
     jets, text = ak.from_arrow(rows(outcome.output / "scores")), text_of(outcome.report)
-    assert np.median(jets.z_mass) == pytest.approx(91, abs=1.5)
-    assert np.median(jets.balance[jets.label == 1]) < np.median(jets.balance[jets.label == 0]) - 0.08
+    assert np.median(jets.z_mass.tolist()) == pytest.approx(91, abs=1.5)
+    vacuum, medium = (np.median(jets.balance[jets.label == label].tolist()) for label in (0, 1))
+    assert medium < vacuum - 0.08
     assert "a Z boson from 100 GeV and jets from 60 GeV" in text
     assert "opposite the Z boson" in text
     assert "photon" not in text.lower()
@@ -84,8 +98,13 @@ def test_inclusive_jets_with_the_backgrounds_taken_off(tmp_path, run):
     write(tmp_path / "signal.parquet", signal[240:])
     background = thermal(120, 3500, 1.2, seed=2)
     write(tmp_path / "own.parquet", ak.concatenate([signal[240:], background], axis=1))
-    samples = {"samples.signal.files": "signal.parquet", "samples.own": {"files": "own.parquet", "embedding": "none"}}
-    outcome = run(config, overrides=samples)
+    samples = {
+        "samples.signal.files": "signal.parquet",
+        "samples.own": {"files": "own.parquet", "embedding": "none"},
+    }
+    # This background has no hard particles, so its jets are softer than a real one's.
+    softer = {f"selection.{name}.jet_min_pt": 15 for name in ("learning", "classification")}
+    outcome = run(config, overrides=samples | softer)
     counts = read_histograms(outcome.output / "histograms/gen/lstm.json")["jet_pt_jets"]
     signal, own = (counts[name, "nominal", sum] for name in ("signal", "own"))
     found = outcome.cutflow["gen"]["own"]["classification"]["count"]

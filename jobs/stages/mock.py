@@ -86,8 +86,9 @@ class WriteMockData(Task[dict[str, int]]):
     def _as_data(self, events: "ak.Array", first_number: int, sample: int) -> "ak.Array":
         import numpy as np
 
-        from ...core.arrays import numbers, records
+        from ...core.arrays import mapped, numbers, records, with_columns
         from ...core.events import centrality_of
+        from ...core.kinematics import wrap
 
         candidates = events.candidates
         if self.draw:
@@ -95,6 +96,7 @@ class WriteMockData(Task[dict[str, int]]):
             candidates = self.draw.background().overlay(
                 candidates, identity, "reco", own_centrality
             )
+            candidates = with_columns(candidates, {"phi": mapped(candidates.phi, wrap)})
         return records(
             {
                 "event": first_number + np.arange(len(events)),

@@ -20,6 +20,7 @@ from .calibrate import correction
 from .reconstruct import reconstruct
 
 Cutflow = dict[str, dict[str, Any]]  # The count and the weight after each step.
+Z_HINT = ". A Z needs the leptons' charges; an ntuple can give them in `layout.identified`"
 
 
 class Counted(TypedDict):
@@ -215,7 +216,7 @@ def select_some(analysis: Analysis) -> Selected:
                 )
                 raise InputError(
                     f"No jet of sample '{sample}' passes the selection at {level}. "
-                    f"The cuts leave: {left}"
+                    f"The cuts leave: {left}" + (Z_HINT if counts.get("z") == 0 else "")
                 )
     return selected
 

@@ -38,12 +38,15 @@ class BuildLibrary(Task[None]):
     files: list[EventFile]
     levels: list[Level]
     min_pt: float
+    centrality: list[float]
 
     def run(self, output: Output) -> None:
-        from ...processors.embedding import write_library
+        from ...processors.embedding import Background, write_library
 
         batches = (events for file in self.files for events in file.batches())
-        write_library(output.path("background"), batches, self.levels, self.min_pt)
+        folder = output.path("background")
+        write_library(folder, batches, self.levels, self.min_pt)
+        Background(folder, centrality=self.centrality).check_every_bin()
 
 
 def simulate(analysis: Analysis) -> list[Detected]:
@@ -86,6 +89,7 @@ def background_library(analysis: Analysis) -> Library | None:
         files=[file.events for file in files],
         levels=levels,
         min_pt=analysis.settings.background.min_pt,
+        centrality=analysis.settings.centrality,
     )
     [result] = analysis.do("simulate library", [task])
     max_eta = {level: min(file.max_eta[level] for file in files) for level in [*levels, "tracks"]}

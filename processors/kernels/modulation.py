@@ -17,7 +17,7 @@ Y2, Y4 = [1], [2]
 V2, V3, V4 = ([3 + k, 3 + len(HARMONICS) + k] for k in range(len(HARMONICS)))
 # The chi^2 against zero at which a part of the fit counts by half. They were chosen for the jets'
 # resolution in HYDJET++ and Angantyr events.
-POWER_CHI2, SECOND_POWER_CHI2, FLOW_CHI2, HARMONIC_CHI2 = 5.0, 20.0, 11.0, 3.0
+POWER_CHI2, SECOND_POWER_CHI2, FLOW_CHI2, HARMONIC_CHI2 = 5.0, 20.0, 8.0, 3.0
 MIN_TILES_PER_TERM = 3
 
 
