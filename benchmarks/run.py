@@ -28,7 +28,7 @@ parser.add_argument(
     "--data",
     type=Path,
     default=Path(__file__).parents[1] / "tests/data",
-    help="holds vacuum*, medium* and background* parquet; by default the tests' few events",
+    help="holds vacuum*, medium*, background* and perhaps hydjet* parquet; by default the tests' few events",
 )
 parser.add_argument(
     "--only", nargs="+", choices=PARTS, default=PARTS, help="epoch and search need run"
@@ -40,7 +40,7 @@ arguments = parser.parse_args()
 data = arguments.data.absolute()
 files = {
     name: sorted([*data.glob(f"{name}*.parquet"), *data.glob(f"{name}/*.parquet")])
-    for name in ("vacuum", "medium", "background")
+    for name in ("vacuum", "medium", "background", "hydjet")
 }
 with tempfile.TemporaryDirectory() as temporary:
     (work := (arguments.work or Path(temporary)).absolute()).mkdir(exist_ok=True)

@@ -12,7 +12,7 @@ from measure import Cost, of_command, on_cores, row
 from reference import run_cpp
 
 from jetquench.core.events import visible
-from jetquench.processors import Background
+from jetquench.processors import Background, background_modulation
 from jetquench.sim import inspect_file, read_events
 from jetquench.sim.delphes import primer
 from jetquench.sim.writers import write_hepmc
@@ -94,6 +94,7 @@ def heavy_stages(files, work):
         row("`reconstruct`", given, many, f"5 runs of {events:,}", 5 * pair.seconds)
     uncut = f"background={{files: {json.dumps(str(uncut_background(work)))}, min_pt: 0}}"
     others = {
+        "flat ρ": ("subtraction.flow=false", {"flowing": False}),
         "R = 0.2": ("jets.radius=0.2", {"radius": 0.2}),
         "R = 0.8": ("jets.radius=0.8", {"radius": 0.8}),
         "background with no pT cut": (uncut, {"min_pt": 0}),
@@ -117,8 +118,8 @@ def stock_delphes(folder):
     return of_command("DelphesHepMC3", card, "stock.root", "events.hepmc", cwd=folder).seconds
 
 
-def cpp_per_event(folder, radius=0.4, min_pt=0.55, embedded=True):
-    """Both levels, without reading or writing."""
+def cpp_per_event(folder, radius=0.4, min_pt=0.55, embedded=True, flowing=True):
+    """Both levels, without reading or writing. The C++ is given the flow, and does not fit it."""
     background, seconds = Background(folder / "out/background"), []
     for sample in ("vacuum", "medium"):
         events = read_events(next(folder.glob(f"out/delphes/samples/{sample}/*")))[:CPP_EVENTS]
@@ -128,6 +129,7 @@ def cpp_per_event(folder, radius=0.4, min_pt=0.55, embedded=True):
             if embedded:
                 signal = background.overlay(signal, events.event_id.to_numpy(), level)
             massless = ak.with_field(signal, 0.0, "mass")
-            cpp = run_cpp(massless, radius=radius)[1]
+            flow = background_modulation(massless) if flowing else None
+            cpp = run_cpp(massless, radius=radius, modulation=flow)[1]
             seconds.append(sum(value for name, value in cpp.items() if name.endswith("_s")))
     return sum(seconds) / (2 * CPP_EVENTS)

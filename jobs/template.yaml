@@ -1,7 +1,7 @@
 # A jetquench analysis. Paths are relative to this file. `jetquench run` does what is missing or stale.
 output: out
 
-# HepMC2 or HepMC3 (compressed or not), particle parquet, or Delphes ROOT files.
+# HepMC, JETSCAPE or pu14 text (compressed or not), parquet, Delphes files, or an experiment's ntuples.
 # Each entry is a path, a pattern, a URL, or a text file that lists them.
 samples:
   vacuum:
@@ -13,6 +13,8 @@ samples:
     files: [data/medium/*]
     # jewel: {executable: ~/jewel/jewel-2.2.0-simple, events: 100000}
   # no_recoils: {files: [data/other/*]}  # With no label: scored and plotted, not trained on.
+  # pbpb: {data: AA, layout: hiforest, files: [data/pbpb/*.root], reference: pp}
+  # pp: {data: pp, layout: hiforest, files: [data/pp/*.root]}
 
 # Central PbPb events to embed in. Remove this section if the events hold their own, or need none.
 background:
@@ -23,10 +25,12 @@ background:
 # seed: 0
 # levels: [gen, reco]  # By default reco is left out, with a note, where there is no Delphes.
 # models: [lstm]       # [lstm, particles] adds the stronger, slower model.
+# tag: photon          # Or z, dijet, none.
+# centrality: []       # Edges in percent, such as [0, 10, 30, 50].
 # jets: {radius: 0.4}
 # selection:
-#   learning: {photon_min_pt: 200, photon_max_pt: 300, jet_min_pt: 40}
-#   classification: {photon_min_pt: 200, jet_min_pt: 100}
+#   learning: {tag_min_pt: 200, tag_max_pt: 300, jet_min_pt: 40}
+#   classification: {tag_min_pt: 200, jet_min_pt: 100}
 # search: {enabled: false}
 # systematics: {energy_scale: 0, energy_resolution: 0, tracking: 0}
 # audit: []            # Any of null_test, other_background, no_thermal, inside_only.

@@ -15,8 +15,8 @@ from ..core.events import centrality_of
 from ..core.schema import VERSIONS, check_version
 
 NAME = "jet_energy_scale"
-JETS_PER_TERM, MIN_JETS_PER_BIN = 25, 100
-# A knot stays near zero until its jets outweigh this many. It tames thinly filled regions.
+JETS_PER_TERM = 25
+# A term stays near its start until its jets outweigh this many. It tames thinly filled regions.
 PRIOR_JETS = 100
 
 BATCH_JETS = 100_000
@@ -54,34 +54,36 @@ def derive_correction(jets: ak.Array, wanted: JetRange) -> str | None:
     """Derive a factor on raw pT, as correctionlib JSON, or None if there are too few jets.
 
     The jets have pt, eta, phi, reference_pt and weight, and a centrality if there are bins of it.
-    A bin with too few jets of its own gets the factor of all together.
+    Each bin starts from the factor of all together, and leaves it as far as its own jets demand.
     """
-    if not (inclusive := _derive_formula(jets, wanted)):
+    smooth, knots = _terms(wanted)
+    terms = smooth[: len(jets) // JETS_PER_TERM] + (knots if len(jets) > 2 * PRIOR_JETS else [])
+    if not terms:
         return None
+    is_knot = np.isin(terms, knots)
+    inclusive = _fit(jets, terms, np.zeros(len(terms)), PRIOR_JETS * is_knot)
     if not wanted.centrality:
-        return _correction_set([inclusive])
+        return _correction_set([_formula(terms, inclusive)])
     index = bin_of(centrality_of(jets), wanted.centrality)
     in_bins = [jets[index == k] for k in range(len(wanted.centrality) - 1)]
-    own = [_derive_formula(j, wanted) if len(j) >= MIN_JETS_PER_BIN else None for j in in_bins]
-    return _correction_set([formula or inclusive for formula in own], wanted.centrality)
+    # The overall scale is the first term, and a few jets are enough to tell it.
+    prior = np.where(np.arange(len(terms)), PRIOR_JETS, 1)
+    sizes = [_fit(own, terms, inclusive, prior) if len(own) else inclusive for own in in_bins]
+    return _correction_set([_formula(terms, own) for own in sizes], wanted.centrality)
 
 
-def _derive_formula(jets: ak.Array, wanted: JetRange) -> str | None:
-    """Fit one formula to these jets.
+def _fit(jets: ak.Array, terms: list[str], start: Array, prior: Array) -> Array:
+    """Return the size of each term. It stays near `start` until its jets outweigh `prior` jets.
 
     The factor is a sum of terms in the raw pT, eta and phi. Their sizes are solved for so that the
     mean corrected response is 1 under each term of the *reference* pT. That measures the response
     in the reference and inverts it, in one linear step; a fit in raw pT would be biased by the
     falling spectrum.
     """
-    count, (smooth, knots) = len(jets), _terms(wanted)
-    terms = smooth[: count // JETS_PER_TERM] + (knots if count > 2 * PRIOR_JETS else [])
-    if not terms:
-        return None
     corrections = [_correction_set([term]) for term in terms]
     mean_weight = numbers(jets.weight).mean()
-    matrix, target = np.zeros((len(terms), len(terms))), np.zeros(len(terms))
-    for part in (jets[start : start + BATCH_JETS] for start in range(0, count, BATCH_JETS)):
+    matrix, target = np.diag(prior).astype(float), prior * start
+    for part in (jets[first : first + BATCH_JETS] for first in range(0, len(jets), BATCH_JETS)):
         raw, reference = (
             np.stack([factor(term, at) for term in corrections])
             for at in (part, with_columns(part, {"pt": part.reference_pt}))
@@ -89,8 +91,10 @@ def _derive_formula(jets: ak.Array, wanted: JetRange) -> str | None:
         reference *= numbers(part.weight) / mean_weight
         matrix += reference @ (raw * numbers(part.pt / part.reference_pt)).T
         target += reference.sum(axis=1)
-    prior = np.diag([PRIOR_JETS * (term in knots) for term in terms])
-    sizes = np.linalg.lstsq(matrix + prior, target)[0]
+    return np.linalg.lstsq(matrix, target)[0]
+
+
+def _formula(terms: list[str], sizes: Array) -> str:
     total = "+".join(f"({size:.8f})*{term}" for size, term in zip(sizes, terms, strict=True))
     return f"min(max({total},0.3),3)"
 

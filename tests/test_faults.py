@@ -37,27 +37,24 @@ def test_a_full_disk_is_not_a_broken_input(tmp_path, run):
     assert rows(tmp_path / "out/sequences") == rows(clean / "out/sequences")
 
 
+def command_of(process):
+    try:
+        return " ".join(process.cmdline())
+    except psutil.NoSuchProcess:
+        return ""
+
+
 @pytest.mark.parametrize(
     ("moment", "goodbye"),
     [("local_worker", signal.SIGINT), ("sleep", signal.SIGINT), ("sleep", signal.SIGKILL)],
 )
 def test_an_interrupt_is_quiet_and_leaves_nothing_running(tmp_path, moment, goodbye):
     jewel = executable(tmp_path / "jewel-vac", "#!/bin/sh\ntrap '' INT\nsleep 100\n")
-    command = [
-        JETQUENCH,
-        "generate",
-        "jewel",
-        jewel,
-        "--vacuum",
-        "-n",
-        "10",
-        "-o",
-        tmp_path / "out",
-    ]
+    command = [JETQUENCH, "generate", "jewel", jewel, "--vacuum", "-n", "10", "-o", tmp_path / "o"]
     signal.signal(signal.SIGINT, signal.default_int_handler)  # The tests may run with it ignored.
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, process_group=0) as process:
         started = []
-        while not any(moment in " ".join(p.cmdline()) for p in started if p.is_running()):
+        while not any(moment in command_of(child) for child in started):
             assert process.poll() is None, process.stderr.read()
             time.sleep(0.03)
             started = psutil.Process(process.pid).children(recursive=True)

@@ -187,7 +187,7 @@ def test_an_edit_to_the_code_redoes_what_it_decides_and_no_more(tmp_path):
     assert "reconstruct" in stages_after()
     assert stages_after("plots/report.html", "Jet quenching,", "Edited,") == {"report"}
     assert "Edited," in (tmp_path / "out/report.html").read_text()
-    redone = stages_after("processors/selection.py", "jets.pt > own.", "jets.pt > 2 * own.")
+    redone = stages_after("processors/selection.py", "pt > own.", "pt > 2 * own.")
     assert "select" in redone
     assert not redone & {"simulate", "reconstruct"}
     assert min(rows(tmp_path / "out/scores")["pt"].to_pylist()) > 80
