@@ -28,7 +28,7 @@ parser.add_argument(
     "--data",
     type=Path,
     default=Path(__file__).parents[1] / "tests/data",
-    help="holds vacuum*, medium*, background* and perhaps hydjet* parquet; by default the tests' few events",
+    help="holds vacuum*, medium*, background* and hydjet* parquet; by default the tests' events",
 )
 parser.add_argument(
     "--only", nargs="+", choices=PARTS, default=PARTS, help="epoch and search need run"

@@ -52,6 +52,23 @@ def test_soft_jets_in_a_narrow_detector_get_their_own_bins_and_close():
     np.testing.assert_allclose(response_profile(jets, response, pt, wanted).values(), 1, atol=0.01)
 
 
+def test_each_bin_of_centrality_closes_and_an_empty_one_gets_the_common_factor():
+    def by_centrality(seed):
+        jets = toy(seed, 6000)
+        centrality = np.where(np.arange(6000) % 10, 5.0, 20.0)
+        jets["pt"] = jets.pt + 15 * (centrality > 10)
+        return ak.with_field(jets, centrality, "centrality")
+
+    wanted, jets = calibration.JetRange(centrality=[0, 10, 30, 50]), by_centrality(1)
+    correction = calibration.derive_correction(by_centrality(0), wanted)
+    response = calibration.factor(correction, jets) * (jets.pt / jets.reference_pt).to_numpy()
+    for own in (jets.centrality < 10, jets.centrality > 10):
+        assert response[own].mean() == pytest.approx(1, abs=0.02)
+    common = calibration.derive_correction(by_centrality(0), PAPER)
+    peripheral = ak.with_field(jets, 40.0, "centrality")
+    assert all(calibration.factor(correction, peripheral) == calibration.factor(common, jets))
+
+
 def test_too_few_jets_give_no_correction():
     assert calibration.derive_correction(toy(0, 10), PAPER) is None
 

@@ -27,9 +27,11 @@ def jet_pt(events, **settings):
 
 
 def test_the_fit_finds_the_flow_beside_a_hard_jet():
-    fitted = background_modulation(toy(v2=0.12, v3=0.06, jet_phi=np.pi / 2))
-    np.testing.assert_allclose(fitted.cosines.mean(axis=0) / 2, [0.12, 0.06, 0], atol=0.006)
-    np.testing.assert_allclose(fitted.sines.mean(axis=0), 0, atol=0.01)
+    events, plane = toy(v2=0.12, v3=0.06, jet_phi=np.pi / 2), 0.4
+    fitted = background_modulation(ak.with_field(events, events.phi + plane, "phi"))
+    flow = (fitted.cosines + 1j * fitted.sines).mean(axis=0) / 2
+    expected = [0.12, 0.06, 0] * np.exp(1j * plane * np.array([2, 3, 4]))
+    np.testing.assert_allclose(flow, expected, atol=0.007)
 
 
 def test_jets_in_and_out_of_the_plane_agree():

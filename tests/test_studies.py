@@ -132,3 +132,14 @@ def test_charged_jets_at_200_gev(tmp_path, run):
     text = text_of(outcome.report)
     assert "of charged particles, and have |η| &lt; 0.5." in text
     assert "jets from 20 to 60 GeV" in text
+
+
+def test_dijets(tmp_path, run):
+    signal = from_pythia(160, "Beams:eCM = 5020", "HardQCD:all = on", "PhaseSpace:pTHatMin = 230")
+    outcome = run(study(tmp_path, {"tag": "dijet"}, signal))
+    jets, text = ak.from_arrow(rows(outcome.output / "scores")), text_of(outcome.report)
+    pairs = jets[jets.classification]
+    assert ak.sum(pairs.jet == 0) == ak.sum(pairs.jet == 1) > 60
+    assert 0.6 < ak.mean(pairs.balance) < ak.max(pairs.balance) <= 1
+    assert "a leading jet from 160 GeV and jets from 60 GeV" in text
+    assert "photon" not in text.lower()
