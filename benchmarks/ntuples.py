@@ -19,6 +19,7 @@ from jetquench.sim.writers import write_delphes
 
 BATCH_EVENTS, COMPARED_BATCHES = 200, 10
 BASKET_ROWS = 100_000
+TURNS = 5
 TABLE_LAYOUT = {
     "events": {"number": "event"},
     "candidates": {
@@ -80,8 +81,8 @@ def ntuples(files, work, gigabytes=5):
     (folder := work / "ntuples").mkdir(exist_ok=True)
     with on_cores(1):
         against_delphes(folder)
-        for name in NTUPLES:
-            large_file(folder / "large.root", name, gigabytes)
+        for name, size in itertools.product(NTUPLES, (gigabytes / 10, gigabytes)):
+            large_file(folder / "large.root", name, size)
 
 
 def against_delphes(folder):
@@ -90,12 +91,19 @@ def against_delphes(folder):
     header = {"weight": np.ones(len(events)), "event_id": np.arange(len(events), dtype="u8") + 1}
     write_delphes(path, with_columns(events, header))
     reconstruct(path, None)  # The first run may have to compile the kernels.
-    reading, whole = of_call(read, path, None).seconds, reconstruct(path, None).seconds
+    delphes, reading = path, of_call(read, path, None).seconds
     for name, (write, layout) in NTUPLES.items():
         write(path := folder / f"{write.__name__}.root", batches)
         given = f"{len(events):,} events, {name}, 1 core"
         row("Reading an ntuple", given, of_call(read, path, layout), "a Delphes file", reading)
-        row("`run --until reconstruct`", given, reconstruct(path, layout), "a Delphes file", whole)
+        # The two differ by less than single timings do, so they take turns.
+        turns = [(reconstruct(path, layout), reconstruct(delphes, None)) for _ in range(TURNS)]
+        own, peer = (middle(costs) for costs in zip(*turns, strict=True))
+        row("`run --until reconstruct`", given, own, "a Delphes file", peer.seconds)
+
+
+def middle(costs):
+    return sorted(costs, key=lambda cost: cost.seconds)[len(costs) // 2]
 
 
 def large_file(path, name, gigabytes):
