@@ -67,7 +67,8 @@ def output_and_roc(figures: FigureWriter, results: Results) -> None:
 def substructure(figures: FigureWriter, results: Results) -> None:
     caption = (
         "Momentum share, angle and mass of the first splitting that passes soft drop, for the 40% "
-        "of medium jets that score highest, the other 60%, and vacuum. Below: ratios to vacuum."
+        "of medium jets that score highest, the other 60%, and vacuum. "
+        "Below: each over its reference, by default vacuum."
     )
     groups = results.groups(
         {"Medium, top 40%": slice(0, 2), "Medium, bottom 60%": slice(2, None)}, False
@@ -151,7 +152,7 @@ def lund_planes(figures: FigureWriter, results: Results) -> None:
 
 
 def own_observables(figures: FigureWriter, results: Results) -> None:
-    caption = "An observable of this analysis's own, by quenching class. Below: ratios to vacuum."
+    caption = "An observable of this analysis's own, by quenching class, with ratios below."
     for name, label in results.own_labels.items():
         try:
             with figures.figure(f"own_{name}", name, caption, ratio=True) as axes:
