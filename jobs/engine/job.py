@@ -1,6 +1,7 @@
 """A task as a worker gets it, and the worker's report."""
 
 import functools
+import gc
 import tempfile
 import time
 from dataclasses import dataclass
@@ -35,6 +36,7 @@ class Job:
         folder = Path(tempfile.mkdtemp(".tmp", dir=self.scratch))
         start = time.perf_counter()
         value = self.task.run(Output(folder, self.key, local_disk))
+        gc.collect(1)  # A closed ROOT file is a cycle of objects, and they would pile up.
         paths = sorted(path for path in folder.rglob("*") if path.is_file())
         files = {path.relative_to(folder).as_posix(): file_digest(path) for path in paths}
         return Report(folder, files, value, time.perf_counter() - start)
