@@ -9,7 +9,10 @@ from helpers import ROOT, rows, small_analysis
 
 from jetquench.core.arrays import records
 from jetquench.core.config_file import parse_yaml
+from jetquench.core.errors import InputError
 from jetquench.core.histograms import read_histograms
+from jetquench.core.settings import Settings
+from jetquench.jobs.stages.background_jets import shared_corrections
 from jetquench.sim.writers import write_parquet
 
 Z_JET, INCLUSIVE, CHARGED = (
@@ -143,3 +146,12 @@ def test_dijets(tmp_path, run):
     assert 0.6 < ak.mean(pairs.balance) < ak.max(pairs.balance) <= 1
     assert "a leading jet from 160 GeV and jets from 60 GeV" in text
     assert "photon" not in text.lower()
+
+
+def test_inclusive_samples_with_other_corrections_cannot_share_a_background(tmp_path):
+    own = {"files": "own.root", "data": "AA"}
+    samples = {"first": own, "second": own | {"corrections": {"file": "jec.json"}}}
+    settings = Settings.checked({"samples": samples, "tag": "none"})
+    with pytest.raises(InputError, match="first, second have different corrections"):
+        shared_corrections(settings, list(samples))
+    assert shared_corrections(settings, ["second"]).file == "jec.json"

@@ -6,7 +6,9 @@ cannot, so the background's events are analysed alone, and their jets are taken 
 
 from dataclasses import replace
 
-from ...core.settings import Sample
+from ...core.errors import InputError
+from ...core.physics import JetCorrection
+from ...core.settings import Sample, Settings
 from .analysis import Analysis
 from .calibrate import correction
 from .input_checks import checked_inputs
@@ -23,6 +25,16 @@ def samples_with_own_background(analysis: Analysis) -> list[str]:
     return sorted({s.sample for s in sources if s.sample and s.contents["holds_background"]})
 
 
+def shared_corrections(settings: Settings, samples: list[str]) -> JetCorrection | None:
+    own, *others = (settings.samples[name].corrections for name in samples)
+    if any(other != own for other in others):
+        raise InputError(
+            f"Samples {', '.join(samples)} have different corrections, but one estimate of the "
+            "background's jets is taken off them all. Analyse them in separate runs"
+        )
+    return own
+
+
 def background_jets(analysis: Analysis) -> Analysis | None:
     """Return the analysis of the background as a sample, if some sample needs it."""
     needing = samples_with_own_background(analysis)
@@ -33,7 +45,7 @@ def background_jets(analysis: Analysis) -> Analysis | None:
             f"no background is named, so its jets are not taken off those of {', '.join(needing)}"
         )
         return None
-    own = analysis.settings.samples[needing[0]].corrections
+    own = shared_corrections(analysis.settings, needing)
     sample = Sample(files=[BACKGROUND], embedding="none", corrections=own)
     frozen = [checked_inputs, choose_detector, background_library, correction, fit_networks]
     variant = analysis.variant("background_jets", frozen, samples={BACKGROUND: sample})

@@ -1,0 +1,114 @@
+"""The commands that start, run and tidy an analysis."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from .options import ClusterName, Config, Folder, Overrides, SkipBroken, WorkerCount
+
+if TYPE_CHECKING:
+    from ..pipeline import Outcome
+
+
+def demo(
+    output: Folder = Path("demo"),
+    cluster: ClusterName = "local",
+    workers: WorkerCount = None,
+    overrides: Overrides = None,
+) -> None:
+    """Run the whole analysis on bundled Delphes files."""
+    from ..starters import prepare_demo
+
+    run(prepare_demo(output), cluster=cluster, workers=workers, overrides=overrides)
+
+
+def init(
+    config: Annotated[Path, Argument(help="Where to write it.")] = Path("analysis.yaml"),
+) -> None:
+    """Write a commented analysis.yaml."""
+    from ..starters import write_template
+
+    print(f"Wrote {write_template(config)}. Name your files in it, then: jetquench run")
+
+
+def run(
+    config: Config = Path("analysis.yaml"),
+    until: Annotated[
+        str, Option(metavar="STAGE", help="The last stage to run. `status` lists them.")
+    ] = "report",
+    cluster: ClusterName = "local",
+    workers: WorkerCount = None,
+    overrides: Overrides = None,
+    skip_broken: SkipBroken = False,
+) -> None:
+    """Run what is missing or stale."""
+    from .. import pipeline
+
+    outcome = pipeline.run(
+        config,
+        until=until,
+        cluster=cluster,
+        workers=workers,
+        overrides=overrides or [],
+        skip_broken=skip_broken,
+    )
+    _summarise(outcome)
+
+
+def status(config: Config = Path("analysis.yaml"), overrides: Overrides = None) -> None:
+    """Say what is done, stale or failed, and why."""
+    from ..status import status
+
+    print("\n".join(status(config, overrides or [])))
+
+
+def clean(
+    config: Annotated[Path, Argument(help="The analysis.yaml, or an output folder.")] = Path(
+        "analysis.yaml"
+    ),
+    dry_run: Annotated[bool, Option("--dry-run", help="List them, and remove nothing.")] = False,
+    overrides: Overrides = None,
+) -> None:
+    """List, then remove, the kept results that the settings no longer use."""
+    from ..cleaning import clean
+
+    clean(config, overrides or [], dry_run)
+
+
+def train(
+    sequences: Annotated[
+        list[str], Argument(help="A run's sequences/ folder, one level's, or files.")
+    ],
+    output: Folder,
+    config: Annotated[Path | None, Option(help="An analysis.yaml, for its model settings.")] = None,
+    cluster: ClusterName = "local",
+    workers: WorkerCount = None,
+    overrides: Overrides = None,
+) -> None:
+    """Train and score from exported sequences alone."""
+    from ..training import train
+
+    _summarise(train(sequences, output, config, overrides or [], cluster, workers))
+
+
+def _summarise(outcome: "Outcome") -> None:
+    if not outcome.tasks_run:
+        print("Nothing to do: all is up to date.")
+    for level in outcome.cutflow or outcome.metrics:
+        if samples := outcome.cutflow.get(level):
+            counts = (
+                _jet_count(name, steps["learning"]["count"], outcome.effective_jets[level][name])
+                for name, steps in samples.items()
+            )
+            print(f"{level}: {', '.join(counts)} jets in the learning set")
+        for model, metrics in outcome.metrics.get(level, {}).items():
+            print(f"{level}: {model} AUC {metrics['auc']:.3f} ± {metrics['auc_error']:.3f}")
+    for cause in outcome.skipped.values():
+        print(f"Left out: {cause}")
+    print(f"Report: {outcome.report}" if outcome.report else f"Output: {outcome.output}")
+
+
+def _jet_count(sample: str, count: int, effective: float) -> str:
+    worth = f" (with their weights, worth {effective:,.0f})" if effective < 0.9 * count else ""
+    return f"{count:,} {sample}{worth}"
