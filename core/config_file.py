@@ -159,3 +159,20 @@ def _listed(path: str, named: bool) -> list[tuple[int, str]] | None:
         except (InputError, OSError):
             return None
     return entries or None
+
+
+def flattened(changes: dict[str, Any], path: str = "") -> Iterator[tuple[str, Any]]:
+    """List nested settings by their dotted keys."""
+    for key, value in changes.items():
+        yield from (
+            flattened(value, f"{path}{key}.") if isinstance(value, dict) else [(path + key, value)]
+        )
+
+
+def differences(first: Any, second: Any, path: str = "") -> Iterator[str]:
+    """List the dotted keys at which two nested settings differ."""
+    if isinstance(first, dict) and isinstance(second, dict):
+        for key in first | second:
+            yield from differences(first.get(key), second.get(key), f"{path}.{key}".lstrip("."))
+    elif first != second:
+        yield path

@@ -30,7 +30,9 @@ NEUTRINOS = (12, 14, 16)
 # Jets carry their event's own columns, so those must keep clear of the names of a jet's.
 JET_COLUMN = re.compile(
     "source|sample|replica|rho|jet|pt|raw_pt|eta|phi|mass|gen_pt|splittings|sequence|label|fold|"
-    "learning|classification|score|quenching|in_range|untagged|balance|(truth|away|photon|dijet)_.*|z_(pt|eta|phi|mass)"
+    "learning|classification|wide|unfolding|generator|untagged|balance|excess|"
+    "score|score_error|quenching|in_range|vacuum_p|energy_loss(_low|_high)?|"
+    "jet_(girth|ptd|multiplicity|leading_share)|(truth|away|photon|dijet)_.*|z_(pt|eta|phi|mass)"
 )
 
 

@@ -32,7 +32,7 @@ class Generator(Section):
 
 
 class Jewel(Generator):
-    added_later = ("max_discarded", "tag")
+    added_later = ("max_discarded", "tag", "wide")
 
     executable: str
     """Your JEWEL executable, such as `jewel-2.2.0-vac` or `jewel-2.2.0-simple`."""
@@ -40,6 +40,8 @@ class Jewel(Generator):
     """Events to ask for. JEWEL makes up to three fewer in each job, and discards some."""
     tag: JewelTag = "photon"
     """What the jet recoils against. It picks JEWEL's PROCESS and PTMIN."""
+    wide: bool = False
+    """Make weighted events over a wide spectrum, as `particles` needs: pT-hat 80 to 400 GeV."""
     medium: bool | None = None
     """Add the medium and recoil parameters. By default, yes unless the label is 0."""
     events_per_job: PositiveInt = 1000

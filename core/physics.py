@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from .section import Section
-from .tags import TERMS, TagName
+from .tags import TERMS, UNQUENCHED_TAGS, TagName
 
 Level = Literal["gen", "reco"]
 LEVELS: tuple[Level, ...] = ("gen", "reco")
@@ -119,6 +119,15 @@ class LearningCuts(Cuts):
     """Lowest jet pT; at `reco`, after calibration."""
 
 
+class WideCuts(LearningCuts):
+    tag_min_pt: NonNegativeFloat = 70.0
+    """Lowest pT of a photon or Z. By default it is never above the learning set's."""
+    tag_max_pt: PositiveFloat | None = None
+    """Highest pT of the tag."""
+    jet_min_pt: NonNegativeFloat = 40.0
+    """Lowest jet pT. By default it is never above the learning set's either."""
+
+
 class ZBoson(Section):
     min_mass: NonNegativeFloat = 60.0
     """Lowest mass of the pair of leptons."""
@@ -150,12 +159,14 @@ class Selection(Section):
     photon_max_isolation: float | None = None
     """Most pT in the photon's isolation cone, after rho times its area is taken off."""
     learning: LearningCuts = LearningCuts()
-    """The set that is trained on, and gives every AUC."""
+    """The set that the LSTM is trained on, and on which all models are compared."""
+    wide: WideCuts | None = None
+    """The set that all other models are trained on. It is made if there is such a model."""
     classification: Cuts = Cuts()
     """The set that defines the quenching classes, and fills the observables."""
 
-    def for_tag(self, tag: TagName) -> Self:
-        """Fill in the cuts that the user left open, with the defaults of this tag."""
+    def for_tag(self, tag: TagName, needs_wide: bool = False, stored_pt: float = 0.0) -> Self:
+        """Fill in the cuts that the user left open, for jets that are stored from `stored_pt`."""
         terms = TERMS[tag]
         learning = self.learning.with_defaults(
             tag_min_pt=terms.min_pt, tag_max_pt=terms.learning_max_pt
@@ -163,7 +174,14 @@ class Selection(Section):
         classification = self.classification.with_defaults(
             tag_min_pt=terms.min_pt, jet_min_pt=terms.classification_jet_min_pt
         )
-        for name, cuts in {"learning": learning, "classification": classification}.items():
+        sets: dict[str, Cuts] = {"learning": learning, "classification": classification}
+        if self.wide or needs_wide:
+            lowest = WideCuts().tag_min_pt if tag in UNQUENCHED_TAGS else math.inf
+            sets["wide"] = (self.wide or WideCuts()).with_defaults(
+                tag_min_pt=min(lowest, learning.tag_min_pt),
+                jet_min_pt=min(max(WideCuts().jet_min_pt, 2 * stored_pt), learning.jet_min_pt),
+            )
+        for name, cuts in sets.items():
             for what in ("tag", "jet"):
                 low, high = getattr(cuts, f"{what}_min_pt"), getattr(cuts, f"{what}_max_pt")
                 if high is not None and high <= low:
@@ -171,12 +189,18 @@ class Selection(Section):
                         f"selection.{name}: the {what}'s highest pT, {high:g}, must be above "
                         f"its lowest, {low:g}"
                     )
-        return self.changed(learning=learning, classification=classification)
+        return self.changed(**sets)
+
+    @property
+    def sets(self) -> dict[str, Cuts]:
+        """The cuts of each set. With no model that needs a wide set, that is the learning set."""
+        wide = self.wide or self.learning
+        return {"learning": self.learning, "classification": self.classification, "wide": wide}
 
     @property
     def loosest(self) -> Cuts:
-        """The cuts that a jet of either set passes."""
-        sets = (self.learning, self.classification)
+        """The cuts that a jet of any set passes."""
+        sets = self.sets.values()
         return Cuts(
             tag_min_pt=min(cuts.tag_min_pt for cuts in sets),
             jet_min_pt=min(cuts.jet_min_pt for cuts in sets),
@@ -186,15 +210,6 @@ class Selection(Section):
 class Calibration(Section):
     reference: Literal["gen", "truth", "none"] = "gen"
     """The jets that `reco` is calibrated to; `none` leaves it raw."""
-
-
-class Systematics(Section):
-    energy_scale: float = Field(default=0.0, ge=0, lt=0.5)
-    """Relative shift of the jet energy scale, up and down."""
-    energy_resolution: float = Field(default=0.0, ge=0, le=0.3)
-    """Extra relative smearing of each jet."""
-    tracking: float = Field(default=0.0, ge=0, lt=1)
-    """Share of tracks lost. This one reconstructs `reco` a second time."""
 
 
 class Reconstruction(Section):
@@ -214,6 +229,8 @@ class Reconstruction(Section):
     """A softer tag must be isolated. Otherwise it stays in its event, which then has no tag."""
     all_jets: bool = False
     """Store every jet of an event that has no tag."""
+    truth: bool = False
+    """Store the signal's own jets as `gen`, with no background and no subtraction."""
     track_loss: float = 0.0
     seed: int = 0
     replica: int = 0

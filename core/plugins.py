@@ -42,6 +42,15 @@ class Plugin:
         own_code = f"{own.pop(MODULE)}:{name}" + (f":{digest(own)}" if own else "")
         return cls(str(path), name, own_code, sources.digest, tuple(own))
 
+    def check_unchanged(self, stored: str | None, trained: Path) -> None:
+        """Refuse code that is not the one whose digest a model stored."""
+        # A model of jetquench 0.1 knows its own file alone, which is where the digest starts.
+        if not f"{self.own_code}:".startswith(f"{stored}:"):
+            raise InputError(
+                f"{self.path}: it, or a module that it imports, has changed since {trained} was "
+                "trained with it"
+            )
+
     def load(self) -> Any:
         with self.running():
             if self.name not in (names := runpy.run_path(self.path)):

@@ -26,6 +26,20 @@ VACUUM, MEDIUM = 0, 1
 CLASSES = 5  # Of quenching, equally full in the medium sample.
 CLASS_NAMES = [f"Q{100 * k // CLASSES}-{100 * (k + 1) // CLASSES}" for k in range(CLASSES)]
 NOMINAL = "nominal"
+MOCK_LABEL = "mock_label"  # In mock data, the label of the sample that each event came from.
+# A jet's `excess` has a number for each ring, and in it for charged and then neutral particles in
+# each range of pT. These are the rings' outer radii, and the ranges' upper ends in GeV.
+EXCESS_RINGS = (0.15, 0.3, 0.45, 0.6, 0.8, 1.0, 1.3)
+EXCESS_PT_EDGES = (1.2, 2.0, 4.0, 10.0)
+EXCESS_SIZE = len(EXCESS_RINGS) * 2 * len(EXCESS_PT_EDGES)
+PLAIN_OBSERVABLES = {
+    "pt": "pT",
+    "mass": "mass",
+    "jet_girth": "girth",
+    "jet_ptd": "pTD",
+    "jet_multiplicity": "multiplicity",
+    "jet_leading_share": "leading share",
+}
 
 MAX_PARTICLES = 200_000  # In one event. Central PbPb has about 35,000 in all.
 MAX_PT = 1e5  # GeV
@@ -39,10 +53,11 @@ VERSIONS = {
     "jets": 1,
     "calibration": 2,
     "sequences": 2,
-    "model": 1,
+    "model": 2,
     "scores": 2,
     "histograms": 2,
     "metrics": 1,
+    "unfolded": 1,
     "provenance": 2,
     "receipt": 2,
     "manifest": 1,

@@ -1,127 +1,46 @@
 """`analysis.yaml`, as validated settings."""
 
 import math
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, PositiveInt, model_validator
 
-from .generators import Angantyr, Jewel
 from .learning import Learning, Name
+from .measurement import Measurement, Systematics
 from .physics import (
     Calibration,
     Detector,
     Embedding,
     Grooming,
-    JetCorrection,
     Jets,
     Level,
     Selection,
     Subtraction,
-    Systematics,
     Thermal,
     ZBoson,
 )
-from .reading import ReadingOptions
-from .section import Section
+from .presentation import BUILT_IN_OBSERVABLES, Bins, Collision, Figures, Observable
+from .samples import Background, Sample, Title
+from .schema import MEDIUM, VACUUM
 from .tags import TagName
 
 Check = Literal["null_test", "other_background", "no_thermal", "inside_only"]
-PARTICLE_REPLICAS = 6
-
-
-class Slice(Section):
-    files: list[str] = Field(min_length=1)
-    """As for a sample."""
-    normalisation: PositiveFloat = 1.0
-    """Factor on every weight, such as cross section over number of events."""
-
-
-class Sample(ReadingOptions):
-    label: Literal[0, 1] | None = None
-    """0 for vacuum, 1 for medium. A sample without one is scored and plotted, not trained on."""
-    data: Literal["AA", "pp"] | None = None
-    """Real collisions, which are never simulated. `pp` is embedded, and `AA` never is."""
-    reference: str | None = None
-    """The sample that its ratios are taken to. By default it is the samples with label 0."""
-    files: list[str] = Field(default=[])
-    """Paths, patterns, URLs, or text files that list them."""
-    slices: list[Slice] = Field(default=[])
-    """Groups of files with a normalisation each, such as pT-hat slices."""
-    jewel: Jewel | None = None
-    jets: Literal["recoil", "all"] = "recoil"
-    """`all` also takes every jet of the events that have no hard photon, as for dijets."""
-    embedding: Embedding | None = None
-    """How this sample is embedded, if not as the others are. `none` suits events that hold their
-    own background."""
-    corrections: JetCorrection | None = None
-
-    @model_validator(mode="after")
-    def _has_events(self) -> Self:
-        if not (self.files or self.slices or self.jewel):
-            raise ValueError("a sample needs 'files', 'slices' or 'jewel'")
-        if self.data == "AA" and self.embedding not in (None, "none"):
-            raise ValueError("AA data holds its own background, and is never embedded")
-        if self.data and (self.jewel or self.embedding == "before_detector"):
-            raise ValueError("data has passed a real detector, and is never generated or simulated")
-        return self
-
-
-class Background(ReadingOptions):
-    files: list[str] = Field(default=[])
-    """Heavy-ion events to embed in; as for a sample."""
-    angantyr: Angantyr | None = None
-    min_pt: NonNegativeFloat = 0.55
-    """Cut on the background's particles, and at `gen` on the signal's too."""
-    rotate: bool = True
-    """Rotate and flip each use of an event. Turn it off for a card that is not symmetric."""
-
-
-class Bins(Section):
-    count: int = Field(gt=0, le=1000)
-    """Number of equal bins."""
-    low: float
-    """Lower edge."""
-    high: float
-    """Upper edge."""
-
-    @model_validator(mode="after")
-    def _ordered(self) -> Self:
-        if self.high <= self.low:
-            raise ValueError("high must be above low")
-        return self
-
-
-class Observable(Section):
-    function: str
-    """From the selected jets to a number or a list for each, as `file.py:name`."""
-    bins: Bins
-    label: str | None = None
-    """Axis label; Matplotlib's math text works."""
-
-
-BUILT_IN_OBSERVABLES = ("score", "z_g", "r_g", "groomed_mass", "x", "imbalance", "xi", "profile")
-
-
-class Figures(Section):
-    label: str = "Simulation"
-    """Text at the top left of every figure. With data it is "Data", or "Data and simulation"."""
-    font_size: float = Field(default=13, ge=6, le=20)
-    """In points."""
-    dpi: int = Field(default=130, ge=50, le=600)
-    """Of the PNG files."""
+PARTICLE_REPLICAS = 4
 
 
 class Settings(Learning):
     output: str = "out"
     """The output folder."""
-    samples: dict[Annotated[str, Field(min_length=1, max_length=60)], Sample] = Field(min_length=1)
+    reuse: list[str] = Field(default=[])
+    """Other output folders. Whatever they have finished that this run needs is not done again."""
+    samples: dict[Title, Sample] = Field(min_length=1)
     background: Background = Background()
     levels: list[Level] | None = Field(default=None, min_length=1)
     """By default, those of `gen` and `reco` that the inputs and Delphes allow."""
     embedding: Embedding | None = None
     """`after_detector` by default, or `none` if no background is named."""
     replicas: int | None = Field(default=None, gt=0, le=100)
-    """Backgrounds that each training jet is embedded in: 1, or 6 with the `particles` model."""
+    """Backgrounds that each training jet is embedded in: 1, or 4 with the `particles` model."""
     chunk_size: PositiveInt = 1000
     """Events per task. No result depends on it."""
     tag: TagName = "photon"
@@ -134,11 +53,13 @@ class Settings(Learning):
     grooming: Grooming = Grooming()
     selection: Selection = Selection()
     calibration: Calibration = Calibration()
+    measurement: Measurement = Measurement()
     systematics: Systematics = Systematics()
     audit: list[Check] = Field(default=[])
     """Checks that cost more reconstruction or training. The others always run."""
     binning: dict[str, Bins] = Field(default={})
     observables: dict[Name, Observable] = Field(default={})
+    collision: Collision = Collision()
     figures: Figures = Figures()
     onnx: bool = False
     """Also export each model as ONNX. Needs the `onnx` extra."""
@@ -146,14 +67,13 @@ class Settings(Learning):
     @model_validator(mode="after")
     def _with_derived_defaults(self) -> Self:
         fields = vars(self)  # The section is frozen to others.
-        fields["selection"] = selection = self.selection.for_tag(self.tag)
+        needs_wide = self.models != ["lstm"]
+        fields["selection"] = selection = self.selection.for_tag(
+            self.tag, needs_wide, self.jets.min_pt
+        )
         # Jets are stored from well below the cuts, so that the calibration is not biased.
         min_pt = min(self.jets.min_pt, max(selection.loosest.jet_min_pt / 2, 1))
         fields["jets"] = self.jets.with_defaults(min_pt=min_pt)
-        if any(sample.data for sample in self.samples.values()):
-            is_all_data = all(sample.data for sample in self.samples.values())
-            label = "Data" if is_all_data else "Data and simulation"
-            fields["figures"] = self.figures.with_defaults(label=label)
         return self
 
     @model_validator(mode="after")
@@ -168,7 +88,7 @@ class Settings(Learning):
             raise ValueError(f"selection: jets are stored from jets.min_pt = {self.jets.min_pt:g}")
         if unknown := self.binning.keys() - self.all_bins.keys():
             raise ValueError(f"binning: no '{min(unknown)}'; there are {', '.join(self.all_bins)}")
-        if self.all_bins["profile"].high > self.jets.reach:
+        if self.all_bins["profile"].all_edges[-1] > self.jets.reach:
             raise ValueError(f"binning.profile: jets.surroundings ends at {self.jets.reach:g}")
         taken = {*BUILT_IN_OBSERVABLES, "lund", "x_per_photon", "jets"}
         for name in self.observables:
@@ -178,16 +98,49 @@ class Settings(Learning):
                 or name.endswith(("_jets", "_cross", "_covariance"))
             ):
                 raise ValueError(f"observables: the name '{name}' is taken by a built-in one")
+        for name, changes in self.systematics.subtraction.items():
+            Subtraction.checked(dict(self.subtraction) | changes, f"systematics.subtraction.{name}")
+        if self.systematics.background and not self.embeddings:
+            raise ValueError("systematics.background: no sample is embedded")
+        return self
+
+    @model_validator(mode="after")
+    def _samples_fit_together(self) -> Self:
+        labelled = {n: sample for n, sample in self.samples.items() if sample.label is not None}
+        generators = {sample.generator for sample in labelled.values()}
+        for name, sample in labelled.items() if len(generators) > 1 else ():
+            if sample.generator is None:
+                raise ValueError(f"samples.{name}: other samples name a generator, so it must too")
+            labels = {s.label for s in labelled.values() if s.generator == sample.generator}
+            if labels != {VACUUM, MEDIUM}:
+                raise ValueError(
+                    f"samples.{name}: generator '{sample.generator}' needs a sample with label: 0 "
+                    "and one with label: 1"
+                )
+        if unknown := set(self.training.generators) - generators:
+            raise ValueError(f"training.generators: no labelled sample is from '{min(unknown)}'")
+        if (medium := self.measurement.medium) and medium not in self.labelled(MEDIUM):
+            raise ValueError(f"measurement.medium: no sample with label: 1 is named '{medium}'")
         for name, sample in self.samples.items():
-            if sample.reference is not None and sample.reference not in self.samples.keys() - {
-                name
-            }:
+            if sample.reference not in (None, *self.samples.keys() - {name}):
                 raise ValueError(
                     f"samples.{name}.reference: no other sample is named '{sample.reference}'"
                 )
         if len({name.casefold() for name in self.samples}) < len(self.samples):
             raise ValueError("samples: names must differ in more than their case")
         return self
+
+    def jet_max_eta(self, covered: float) -> float:
+        """A jet must lie wholly inside the range of |eta| that is covered."""
+        return min(self.selection.jet_max_eta, round(covered - self.jets.radius, 6))
+
+    def labelled(self, label: int | None) -> list[str]:
+        return [name for name, sample in self.samples.items() if sample.label == label]
+
+    @property
+    def unfolded_samples(self) -> list[str]:
+        unlabelled = self.labelled(None) if self.measurement.unfold else []
+        return [name for name in unlabelled if self.samples[name].data]
 
     @property
     def has_background(self) -> bool:

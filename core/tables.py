@@ -1,7 +1,9 @@
 """Awkward arrays on disk, as versioned parquet tables."""
 
+import itertools
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +41,7 @@ def table_writer(path: Path, schema: pa.Schema, kind: str, **metadata: Any) -> p
     described = {"format": kind, "format_version": VERSIONS[kind], **metadata}
     schema = schema.with_metadata({METADATA_KEY: json.dumps(described)})
     # Dictionaries and statistics cost more than they save on momenta.
-    names = [name for name in ("sample", "source") if name in schema.names]
+    names = [name for name in ("sample", "source", "generator") if name in schema.names]
     return pq.ParquetWriter(
         with_folder(path), schema, compression="lz4", use_dictionary=names, write_statistics=names
     )
@@ -49,6 +51,34 @@ def write_table(path: Path, rows: ak.Array, kind: str, **metadata: Any) -> None:
     table = to_arrow(rows)
     with table_writer(path, table.schema, kind, **metadata) as writer:
         writer.write_table(table, row_group_size=ROW_GROUP)
+
+
+def transform_tables(
+    parts: Sequence[Path],
+    transform: Callable[[ak.Array], ak.Array],
+    path: Path,
+    kind: str,
+    **metadata: Any,
+) -> None:
+    """Join files into one, a part at a time, with each row group kept as it is.
+
+    A column that some parts lack is missing in their rows.
+    """
+    schema = pa.unify_schemas(list(map(pq.read_schema, parts)), promote_options="permissive")
+    with ExitStack() as stack:
+        writer = None
+        for part in parts:
+            with pq.ParquetFile(part) as file:
+                rows = pa.concat_tables(
+                    [schema.empty_table(), file.read()], promote_options="permissive"
+                )
+                sizes = [file.metadata.row_group(k).num_rows for k in range(file.num_row_groups)]
+            table = to_arrow(transform(from_arrow(rows)))
+            writer = writer or stack.enter_context(
+                table_writer(path, table.schema, kind, **metadata)
+            )
+            for start, size in zip(itertools.accumulate([0, *sizes]), sizes, strict=False):
+                writer.write_table(table.slice(start, size).cast(writer.schema), size)
 
 
 def read_metadata(path: Path, kind: str) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 TagName = Literal["photon", "z", "dijet", "none"]
+UNQUENCHED_TAGS = ("photon", "z")  # The plasma leaves them alone, so they tell the jet's first pT.
 
 
 class TagTerms(NamedTuple):

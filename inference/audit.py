@@ -1,41 +1,38 @@
 """Is it quenching? Each check takes out-of-sample scores, and says in words what it found."""
 
-import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 import awkward as ak
 import numpy as np
 
-from ..core.arrays import Array, numbers
+from ..core.arrays import Array, numbers, with_columns
 from ..core.schema import CLASS_NAMES, CLASSES, MEDIUM, VACUUM
+from ..core.spectra import physical
 from ..core.tags import TagName
 from ..core.weights import Measured, mean, pt_bins
+from .findings import (
+    AUC_PRECISION,
+    CORRELATION_PRECISION,
+    MIN_JETS,
+    SCORE_PRECISION,
+    SMALL_AUC_CHANGE,
+    WEIGHTED,
+    Finding,
+    Verdict,
+    all_of,
+    columns_of,
+    measured_in,
+    minus,
+    near_zero,
+    positive,
+    shown,
+)
 from .metrics import auc, correlation
 
-SIGMAS = 3.0
 # The medium's own soft particles raise rho a little, so these are not held to zero.
 RHO_AUC_MARGIN, RHO_CORRELATION_MARGIN = 0.02, 0.1
-SMALL_AUC_CHANGE = 0.02
 STABLE_CORRELATION = 0.7
-# A check that something is zero must be able to see this much.
-AUC_PRECISION, CORRELATION_PRECISION, SCORE_PRECISION = 0.03, 0.1, 0.03
-MIN_JETS = 10
-WEIGHTED = ("weight", "event_id")  # What an error needs: the jets of one event are not independent.
-Verdict = Literal["held", "failed", "undecided", "measured"]
-
-
-@dataclass(frozen=True)
-class Finding:
-    check: str
-    verdict: Verdict
-    text: str
-    values: dict[str, Any] = field(default_factory=dict)
-
-
-def _columns(jets: ak.Array, *names: str) -> list[Array]:
-    return [numbers(jets[name]) for name in names]
 
 
 def _class_of(jets: ak.Array, label: int, within: str = "learning") -> ak.Array:
@@ -48,6 +45,7 @@ def _learning_set(jets: ak.Array) -> ak.Array:
 
 def from_scores(scores: ak.Array, metrics: Mapping[str, Any], tag: TagName) -> Iterator[Finding]:
     """Run the checks that need nothing but the rows of `scores/` and their metrics."""
+    scores = with_columns(scores, {"weight": physical(scores)})
     yield _beats_pt(metrics)
     yield _without_pt(metrics)
     if tag != "none":
@@ -59,17 +57,17 @@ def from_scores(scores: ak.Array, metrics: Mapping[str, Any], tag: TagName) -> I
 
 
 def _beats_pt(metrics: Mapping[str, Any]) -> Finding:
-    gain, baseline = _pair(metrics, "auc_gain_over_pt"), _pair(metrics, "auc_pt_only")
-    text = f"Jet pT alone gives an AUC of {_show(baseline)}. The model adds {_show(gain)}."
+    gain, baseline = measured_in(metrics, "auc_gain_over_pt"), measured_in(metrics, "auc_pt_only")
+    text = f"Jet pT alone gives an AUC of {shown(baseline)}. The model adds {shown(gain)}."
     return Finding(
-        "Beats jet pT alone", _positive(gain), text, {"auc_pt_only": baseline, "gain": gain}
+        "Beats jet pT alone", positive(gain), text, {"auc_pt_only": baseline, "gain": gain}
     )
 
 
 def _without_pt(metrics: Mapping[str, Any]) -> Finding:
-    value, error = matched = _pair(metrics, "auc_pt_matched")
-    text = f"With both classes reweighted to one jet-pT spectrum, the AUC is {_show(matched)}."
-    return Finding("More than a pT meter", _positive((value - 0.5, error)), text, {"auc": matched})
+    value, error = matched = measured_in(metrics, "auc_pt_matched")
+    text = f"With both classes reweighted to one jet-pT spectrum, the AUC is {shown(matched)}."
+    return Finding("More than a pT meter", positive((value - 0.5, error)), text, {"auc": matched})
 
 
 def _loss_at_fixed_pt(scores: ak.Array) -> Finding:
@@ -81,15 +79,15 @@ def _loss_at_fixed_pt(scores: ak.Array) -> Finding:
             return Finding(
                 "Energy loss at fixed jet pT", "undecided", f"Too few {name} jets have a tag."
             )
-        score, pt, x, weight, event = _columns(jets, "score", "pt", "balance", *WEIGHTED)
+        score, pt, x, weight, event = columns_of(jets, "score", "pt", "balance", *WEIGHTED)
         pair = [_at_fixed_pt(values, pt, weight) for values in (score, 1 - x)]
         found[name] = correlation(pair[0], pair[1], weight, event)
     text = (
         "Within bins of jet pT, the score's correlation with the imbalance is "
-        f"{_show(found['medium'])} in medium and {_show(found['vacuum'])} in vacuum. "
+        f"{shown(found['medium'])} in medium and {shown(found['vacuum'])} in vacuum. "
         "A meter of energy loss makes the first positive, and larger than the second."
     )
-    verdict = _both(_positive(found["medium"]), _positive(_minus(found["medium"], found["vacuum"])))
+    verdict = all_of(positive(found["medium"]), positive(minus(found["medium"], found["vacuum"])))
     return Finding("Energy loss at fixed jet pT", verdict, text, found)
 
 
@@ -108,7 +106,7 @@ def _selection_bias(scores: ak.Array) -> Finding:
     means: dict[str, list[Any]] = {}
     for name, label in (("medium", MEDIUM), ("vacuum", VACUUM)):
         jets = _class_of(scores, label, "classification")
-        x, quenching, weight, event = _columns(jets, "balance", "quenching", *WEIGHTED)
+        x, quenching, weight, event = columns_of(jets, "balance", "quenching", *WEIGHTED)
         group = np.minimum(quenching * CLASSES // 100, CLASSES - 1)
         classes = [(group == index) & ~np.isnan(x) for index in range(CLASSES)]
         means[name] = [
@@ -118,50 +116,56 @@ def _selection_bias(scores: ak.Array) -> Finding:
     filled = [k for k in range(CLASSES) if means["medium"][k] and means["vacuum"][k]]
     if len(filled) < 2:
         return Finding(
-            check, "undecided", "Too few jets fall in the classes to compare them.", means
+            check,
+            "undecided",
+            "Too few jets fall in the classes to compare them.",
+            means,
+            "selection_bias",
         )
     first, last = filled[0], filled[-1]
-    medium, vacuum = (_minus(x[last], x[first]) for x in means.values())
+    medium, vacuum = (minus(x[last], x[first]) for x in means.values())
     text = (
-        f"From {CLASS_NAMES[first]} to {CLASS_NAMES[last]}, the mean x rises by {_show(medium)} in "
-        f"medium. The same boundaries make it rise by {_show(vacuum)} in vacuum, where nothing is "
+        f"From {CLASS_NAMES[first]} to {CLASS_NAMES[last]}, the mean x rises by {shown(medium)} in "
+        f"medium. The same boundaries make it rise by {shown(vacuum)} in vacuum, where nothing is "
         "quenched: that much is selection."
     )
-    excess = _minus(medium, vacuum)
+    excess = minus(medium, vacuum)
     # If vacuum shows most of the ordering, the ordering is no evidence.
-    mostly_bias = _positive(_minus(vacuum, (medium[0] / 2, medium[1] / 2))) == "held"
-    return Finding(check, "failed" if mostly_bias else _positive(excess), text, means)
+    mostly_bias = positive(minus(vacuum, (medium[0] / 2, medium[1] / 2))) == "held"
+    return Finding(
+        check, "failed" if mostly_bias else positive(excess), text, means, "selection_bias"
+    )
 
 
 def _same_background(scores: ak.Array) -> Finding:
-    rho, label, weight, event = _columns(_learning_set(scores), "rho", "label", *WEIGHTED)
+    rho, label, weight, event = columns_of(_learning_set(scores), "rho", "label", *WEIGHTED)
     value, error = found = auc(rho, label.astype(int), weight, event)
-    verdict = _near_zero((value - 0.5, error), RHO_AUC_MARGIN, AUC_PRECISION)
+    verdict = near_zero((value - 0.5, error), RHO_AUC_MARGIN, AUC_PRECISION)
     meaning = "It should be 0.5."
     if verdict == "failed":
         meaning = "The classes differ in their background, which a model can read as the label."
-    text = f"The event's rho alone gives an AUC of {_show(found)}. {meaning}"
+    text = f"The event's rho alone gives an AUC of {shown(found)}. {meaning}"
     return Finding("Both classes have one background", verdict, text, {"auc": found})
 
 
 def _no_rho_trend(scores: ak.Array) -> Finding:
     found = {}
     for name, label in (("medium", MEDIUM), ("vacuum", VACUUM)):
-        found[name] = correlation(*_columns(_class_of(scores, label), "score", "rho", *WEIGHTED))
-    verdict = _near_zero(found["vacuum"], RHO_CORRELATION_MARGIN, CORRELATION_PRECISION)
+        found[name] = correlation(*columns_of(_class_of(scores, label), "score", "rho", *WEIGHTED))
+    verdict = near_zero(found["vacuum"], RHO_CORRELATION_MARGIN, CORRELATION_PRECISION)
     text = (
-        f"The score's correlation with rho is {_show(found['vacuum'])} in vacuum and "
-        f"{_show(found['medium'])} in medium."
+        f"The score's correlation with rho is {shown(found['vacuum'])} in vacuum and "
+        f"{shown(found['medium'])} in medium."
     )
     return Finding("No trend with rho", verdict, text, found)
 
 
 def _other_samples(scores: ak.Array) -> Iterator[Finding]:
     def quenched_share(jets: ak.Array) -> Measured | None:
-        score, weight, event = _columns(jets, "score", *WEIGHTED)
+        score, weight, event = columns_of(jets, "score", *WEIGHTED)
         return mean(score > threshold, weight, event) if len(jets) else None
 
-    score, weight = _columns(_class_of(scores, MEDIUM, "classification"), "score", "weight")
+    score, weight = columns_of(_class_of(scores, MEDIUM, "classification"), "score", "weight")
     threshold = np.quantile(score, 0.6, weights=weight.clip(0), method="inverted_cdf")
     vacuum = quenched_share(_class_of(scores, VACUUM, "classification"))
     unlabelled = scores[ak.is_none(scores.label) & scores.classification]
@@ -169,8 +173,8 @@ def _other_samples(scores: ak.Array) -> Iterator[Finding]:
         share = quenched_share(unlabelled[unlabelled["sample"] == sample])
         if share and vacuum:
             text = (
-                f"A share of {_show(share)} of its jets scores as high as the top 40% of medium "
-                f"jets do, against {_show(vacuum)} of vacuum jets."
+                f"A share of {shown(share)} of its jets scores as high as the top 40% of medium "
+                f"jets do, against {shown(vacuum)} of vacuum jets."
             )
             yield Finding(
                 f"Sample '{sample}'", "measured", text, {"share": share, "vacuum": vacuum}
@@ -178,12 +182,12 @@ def _other_samples(scores: ak.Array) -> Iterator[Finding]:
 
 
 def null_test(metrics: Mapping[str, Any]) -> Finding:
-    value, error = found = _pair(metrics, "auc")
+    value, error = found = measured_in(metrics, "auc")
     text = (
-        f"Trained on vacuum jets labelled by lot, the model reaches an AUC of {_show(found)}. It "
+        f"Trained on vacuum jets labelled by lot, the model reaches an AUC of {shown(found)}. It "
         "should be 0.5."
     )
-    verdict = _near_zero((value - 0.5, error), 0, AUC_PRECISION)
+    verdict = near_zero((value - 0.5, error), 0, AUC_PRECISION)
     return Finding("Vacuum against vacuum", verdict, text, {"auc": found})
 
 
@@ -195,20 +199,20 @@ def other_background(scores: ak.Array, others: ak.Array) -> Finding:
     ]
     identities = [numbers(jets.event_id) for jets in pair]
     _, *rows = np.intersect1d(identities[0], identities[1], return_indices=True)
-    first, weight = _columns(pair[0][rows[0]], "score", "weight")
+    first, weight = columns_of(pair[0][rows[0]], "score", "weight")
     second = numbers(pair[1][rows[1]].score)
     check = "Stable in other background events"
     if len(first) < MIN_JETS:
         return Finding(check, "undecided", "Too few jets are found in both.")
     value, error = agreement = correlation(first, second, weight)
     shift = mean(second - first, weight)
-    verdict = _both(
-        _positive((value - STABLE_CORRELATION, error)), _near_zero(shift, 0, SCORE_PRECISION)
+    verdict = all_of(
+        positive((value - STABLE_CORRELATION, error)), near_zero(shift, 0, SCORE_PRECISION)
     )
     text = (
         "The same jets' scores in other background events have a correlation of "
-        f"{_show(agreement)} with these (stable means above {STABLE_CORRELATION}), and move by "
-        f"{_show(shift)} on average."
+        f"{shown(agreement)} with these (stable means above {STABLE_CORRELATION}), and move by "
+        f"{shown(shift)} on average."
     )
     return Finding(check, verdict, text, {"correlation": agreement, "shift": shift})
 
@@ -223,48 +227,14 @@ def compared(kind: str, metrics: Mapping[str, Any], others: Mapping[str, Any]) -
         ),
         "inside_only": ("Particles inside the jet only", "Trained on the jet's constituents alone"),
     }[kind]
-    found, nominal = _pair(others, "auc"), _pair(metrics, "auc")
-    change, error = _minus(found, nominal)
+    found, nominal = measured_in(others, "auc"), measured_in(metrics, "auc")
+    change, error = minus(found, nominal)
     verdict: Verdict = "measured"
     if kind == "no_thermal":
-        verdict = _near_zero((change, error), SMALL_AUC_CHANGE, AUC_PRECISION)
+        verdict = near_zero((change, error), SMALL_AUC_CHANGE, AUC_PRECISION)
     return Finding(
         check,
         verdict,
-        f"{setting}, the AUC is {_show(found)}, against {_show(nominal)}.",
+        f"{setting}, the AUC is {shown(found)}, against {shown(nominal)}.",
         {"auc": found},
     )
-
-
-def _near_zero(measured: Measured, margin: float, precision: float) -> Verdict:
-    """Judge a value that should be zero, give or take `margin`.
-
-    Any value agrees with zero if its error is large, so to hold, that must be within `precision`.
-    """
-    size, spread = abs(measured[0]), SIGMAS * measured[1]
-    if size > margin + spread:
-        return "failed"
-    return "held" if size <= max(margin, spread) and spread <= precision else "undecided"
-
-
-def _positive(measured: Measured) -> Verdict:
-    value, error = measured
-    return (
-        "held" if value > SIGMAS * error else "failed" if value < -SIGMAS * error else "undecided"
-    )
-
-
-def _both(*verdicts: Verdict) -> Verdict:
-    return "failed" if "failed" in verdicts else "undecided" if "undecided" in verdicts else "held"
-
-
-def _minus(first: Measured, second: Measured) -> Measured:
-    return first[0] - second[0], math.hypot(first[1], second[1])
-
-
-def _pair(metrics: Mapping[str, Any], name: str) -> Measured:
-    return metrics[name], metrics[f"{name}_error"]
-
-
-def _show(measured: Measured) -> str:
-    return f"{measured[0]:.3f} ± {measured[1]:.3f}"

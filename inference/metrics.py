@@ -12,7 +12,8 @@ from ..core.arrays import Array, numbers
 from ..core.centrality import bin_of
 from ..core.events import centrality_of
 from ..core.schema import MEDIUM, VACUUM
-from ..core.weights import Measured, balanced, effective_count, error_from, mean, pt_matched
+from ..core.spectra import class_weights, physical
+from ..core.weights import Measured, balanced, effective_count, error_from, mean, pt_bins
 
 ROC_POINTS = np.linspace(0, 1, 101)
 
@@ -83,25 +84,44 @@ def rejection_at_50(
     return float(1 / passed), float(math.hypot(vacuum, slope * medium) / passed**2)
 
 
+def matched_auc(jets: ak.Array) -> Measured | None:
+    """Return the AUC with both classes on one jet-pT spectrum, or None if a class is missing."""
+    weight = class_weights(jets, numbers(jets.weight), match_pt=True) if len(jets) else np.zeros(0)
+    if not weight.any():
+        return None
+    return auc(numbers(jets.score), numbers(jets.label).astype(int), weight, numbers(jets.event_id))
+
+
+def rank_correlation_at_fixed_pt(first: Array, second: Array, jets: ak.Array) -> Measured:
+    """Correlate the two quantities' ranks within narrow bins of jet pT."""
+    bins, weight = pt_bins(numbers(jets.pt)), numbers(jets.weight)
+    ranks = np.zeros((2, len(jets)))
+    for rows in (bins == index for index in np.unique(bins)):
+        for rank, values in zip(ranks, (first, second), strict=True):
+            group = np.unique(values[rows], return_inverse=True)[1]
+            shares = np.bincount(group, np.abs(weight[rows])) / (np.abs(weight[rows]).sum() or 1)
+            rank[rows] = (np.cumsum(shares) - shares / 2)[group]
+    return correlation(ranks[0], ranks[1], weight, numbers(jets.event_id))
+
+
 def by_centrality(jets: ak.Array, edges: Sequence[float]) -> list[dict[str, Any]]:
     """Measure each bin that has jets of both classes."""
     index, found = bin_of(centrality_of(jets), edges), []
     for place, ends in enumerate(itertools.pairwise(edges)):
         own = jets[index == place]
-        weights = np.bincount(numbers(own.label).astype(int), numbers(own.weight), 2)
-        measures = summary(own) if (weights > 0).all() else {"jets": len(own)}
+        can_compare = len(own) and class_weights(own, physical(own), match_pt=False).any()
+        measures = summary(own) if can_compare else {"jets": len(own)}
         found.append({"centrality": ends} | {k: v for k, v in measures.items() if k[:3] != "roc"})
     return found
 
 
 def summary(jets: ak.Array) -> dict[str, Any]:
     """Measure the jets of the learning set, from their rows in `scores/`."""
-    names = ("score", "weight", "pt", "event_id")
-    score, weight, pt, event = (numbers(jets[name]) for name in names)
-    label = numbers(jets.label).astype(int)
+    score, pt, event = (numbers(jets[name]) for name in ("score", "pt", "event_id"))
+    label, weight = numbers(jets.label).astype(int), physical(jets)
     measures = {
         "auc": auc(score, label, weight, event),
-        "auc_pt_matched": auc(score, label, pt_matched(label, weight, pt), event),
+        "auc_pt_matched": auc(score, label, class_weights(jets, weight, match_pt=True), event),
         "rejection_at_50": rejection_at_50(score, label, weight, event),
         "auc_pt_only": auc(-pt, label, weight, event),
         "rejection_at_50_pt_only": rejection_at_50(-pt, label, weight, event),

@@ -33,6 +33,8 @@ for command in (
     events.inspect,
     events.mock,
     results.predict,
+    results.explain,
+    results.compare,
 ):
     app.command()(command)
 for generator in (events.jewel, events.angantyr):

@@ -1,14 +1,13 @@
 """The output folder of a finished run, as `predict` reads it."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from ..core.config_file import Overrides, overridden
+from ..core.config_file import Overrides, differences, overridden
 from ..core.errors import InputError
 from ..core.files import file_digest, read_json
-from ..core.learning import Hyperparameters
+from ..core.learning import Hyperparameters, weight_file
 from ..core.physics import LEVELS, Level
 from ..core.plugins import Plugin
 from ..core.settings import Settings
@@ -24,6 +23,7 @@ FREE_SETTINGS = (
     "chunk_size",
     "seed",
     "selection.learning",
+    "selection.wide",
     "detector.executable",
     "detector.collections",
     "custom_models",
@@ -49,7 +49,7 @@ class FinishedRun:
         where = str(folder / PROVENANCE)
         trained = Settings.checked(provenance["settings"], where)
         settings = Settings.checked(overridden(provenance["settings"], overrides), "--set")
-        for key in _differences(trained.model_dump(), settings.model_dump()):
+        for key in differences(trained.model_dump(), settings.model_dump()):
             if not f"{key}.".startswith(tuple(f"{free}." for free in FREE_SETTINGS)):
                 raise InputError(
                     f"--set {key}: the networks and class boundaries of {folder} were made with "
@@ -87,27 +87,19 @@ class FinishedRun:
         settings: Hyperparameters
         if custom := self.settings.custom_models.get(name):
             settings, plugin = custom, Plugin.named(custom.network, self.base)
-            # A model of jetquench 0.1 knows its own file alone, which is where the digest starts.
-            if not f"{plugin.own_code}:".startswith(f"{stored['network']}:"):
-                raise InputError(
-                    f"{plugin.path}: it, or a module that it imports, has changed since "
-                    f"{self.folder} was trained with it"
-                )
+            plugin.check_unchanged(stored["network"], self.folder)
         else:
             settings = getattr(self.settings, name)
-        folds = range(len(stored["quenching"]))
-        weights = [self._file(f"{folder}/fold{fold}.safetensors") for fold in folds]
+        weights = [
+            [
+                self._file(f"{folder}/{weight_file(fold, k)}")
+                for k in range(stored.get("networks", 1))
+            ]
+            for fold in range(len(stored["quenching"]))
+        ]
         return Networks(settings.changed(**stored["settings"]), plugin, weights), metadata
 
     def _file(self, name: str) -> File:
         if not (path := self.folder / name).is_file():
             raise InputError(f"{path}: no such file")
         return File(path, file_digest(path))
-
-
-def _differences(first: Any, second: Any, path: str = "") -> Iterator[str]:
-    if isinstance(first, dict) and isinstance(second, dict):
-        for key in first | second:
-            yield from _differences(first.get(key), second.get(key), f"{path}.{key}".lstrip("."))
-    elif first != second:
-        yield path

@@ -53,6 +53,7 @@ def make_mock_data(
                 ]
                 for name in parsed
             },
+            labels={name: sample.label for name, sample in samples.items()},
             shares=parsed,
             draw=draw(analysis, library, MOCK_REPLICA) if library else None,
             limit=events,

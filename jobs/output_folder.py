@@ -40,19 +40,26 @@ def working_in(
 def holding(output: Path) -> Iterator[Store]:
     store = Store(output)
     with locked(store):
-        yield _opened(store)
+        yield _taken_over(store)
 
 
 def looking_at(output: Path) -> Runner:
     """Return a runner that changes nothing, and so needs no lock."""
-    return Runner(_opened(Store(output)), executor=None)
+    return Runner(_taken_over(Store(output)), executor=None)
+
+
+def opened(output: Path) -> Store:
+    """Open another run's store, to read from it. A folder that has none gives an empty one."""
+    store = Store(output)
+    store.read_manifest()
+    return store
 
 
 def show_results(runner: Runner, stages: Sequence[str], inputs: Collection[Path]) -> None:
     show(runner.store, runner.files_to_show(stages), runner.keys_of(stages), inputs)
 
 
-def _opened(store: Store) -> Store:
+def _taken_over(store: Store) -> Store:
     if not store.read_manifest():
         take_over(store)
     return store

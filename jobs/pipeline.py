@@ -14,12 +14,13 @@ from ..core.settings import Settings
 from .engine.executors import Cluster
 from .engine.runner import Unfinished
 from .engine.showing import hides_nothing, refuse_foreign
-from .output_folder import show_results, working_in
+from .output_folder import opened, show_results, working_in
 from .provenance import PROVENANCE, write_provenance
 from .stages.analysis import Analysis
-from .stages.audit import METRICS, audit
+from .stages.audit import METRICS, audit, with_fractions
 from .stages.calibrate import calibrate
 from .stages.inputs import listed_files
+from .stages.measure import measure
 from .stages.observe import observe, own_observables
 from .stages.reconstruct import reconstruct
 from .stages.report import REPORT, report
@@ -46,6 +47,7 @@ STAGES = [
     Stage("search", search, check_training),
     Stage("train", train),
     Stage("observe", observe, own_observables),
+    Stage("measure", measure),
     Stage("audit", audit, writes=(METRICS,)),
     Stage("report", report, writes=(REPORT,)),
 ]
@@ -59,7 +61,7 @@ class Outcome:
     output: Path
     cutflow: dict[str, Any] = field(default_factory=dict, repr=False)  # By level, sample and step.
     effective_jets: dict[str, Any] = field(default_factory=dict, repr=False)  # By level and sample.
-    metrics: dict[str, Any] = field(default_factory=dict, repr=False)  # By level and model.
+    metrics: dict[Any, Any] = field(default_factory=dict, repr=False)  # By level and model.
     skipped: dict[str, str] = field(default_factory=dict)
     report: Path | None = None
     tasks_run: int = 0
@@ -92,6 +94,7 @@ def run(
     settings, base, output = load(Path(config), overrides)
     asked = stages(last=until)
     with working_in(output, "run", Cluster(cluster, workers, base), skip_broken) as runner:
+        runner.store.others = [opened(Path(resolve(own, base))) for own in settings.reuse]
         analysis = Analysis(settings, base, runner)
         check(analysis, asked)
         try:
@@ -109,7 +112,7 @@ def run(
         output=output,
         cutflow={level: sequences.cutflow for level, sequences in selected.items()},
         effective_jets={level: jets.effective_jets for level, jets in selected.items()},
-        metrics=known.get(train, {}),
+        metrics=with_fractions(known.get(train, {}), known.get(measure)),
         skipped=runner.skipped,
         report=output / REPORT if report in known else None,
         tasks_run=runner.tasks_run,

@@ -4,7 +4,7 @@ import os
 import shutil
 import tempfile
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,13 +12,13 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..core.config_file import Overrides, expand, overridden, resolve
+from ..core.config_file import Overrides, expand, flattened, overridden, resolve
 from ..core.errors import InputError
 from ..core.files import atomic, with_folder
 from ..core.physics import Embedding, Level
 from ..core.reading import ReadingOptions
 from ..core.settings import Sample
-from ..core.tables import read_metadata
+from ..core.tables import read_metadata, transform_tables
 from ..core.tags import TERMS
 from .engine.executors import Cluster
 from .engine.runner import Runner
@@ -27,10 +27,11 @@ from .output_folder import working_in
 from .stages.analysis import Analysis
 from .stages.calibrate import correction
 from .stages.inputs import read_inputs
-from .stages.predict import PredictJets
+from .stages.predict import predict_jets
 from .stages.reconstruct import reconstruct
 from .stages.select import select
 from .stages.simulate import background_library, choose_detector, stored_card
+from .stages.support import what_to_generate
 
 PathLike = str | os.PathLike[str]
 SAMPLE = "input"
@@ -69,7 +70,7 @@ def predict(
         cluster, workers, overrides, skip_broken: As for `run`.
 
     Returns:
-        A row for each jet, with the folds' mean `score` and `quenching`.
+        A row for each jet, with its `score`, `vacuum_p` and other results.
     """
     entries = [files] if isinstance(files, str | os.PathLike) else files
     paths = expand([os.fspath(entry) for entry in entries], Path.cwd())
@@ -90,7 +91,7 @@ def predict(
             )
         )
     target = _checked_target(Path(output).absolute()) if output else None
-    finished = FinishedRun.open(Path(run).absolute(), dict(_flattened(changes)))
+    finished = FinishedRun.open(Path(run).absolute(), dict(flattened(changes)))
     model, levels = model or finished.settings.models[0], finished.provenance["levels"]
     for what, asked, there in (
         ("model", model, finished.settings.models),
@@ -119,13 +120,6 @@ def predict(
     return table
 
 
-def _flattened(changes: dict[str, Any], path: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in changes.items():
-        yield from (
-            _flattened(value, f"{path}{key}.") if isinstance(value, dict) else [(path + key, value)]
-        )
-
-
 def _checked_target(path: Path) -> Path:
     """The output may replace an earlier prediction, but nothing else."""
     if path.exists():
@@ -145,7 +139,10 @@ def _analysis_of(
 ) -> Analysis:
     """Set up the run's own stages for the new events, with what the run stored."""
     background = run.settings.background.changed(files=[], angantyr=None)
-    settings = run.settings.changed(samples={SAMPLE: sample}, background=background, levels=levels)
+    measurement = run.settings.measurement.changed(unfold=False)
+    settings = run.settings.changed(
+        samples={SAMPLE: sample}, background=background, levels=levels, measurement=measurement
+    )
     analysis = Analysis(settings, run.base, runner)
     embedding = _embedding(analysis, run)
     samples = {SAMPLE: sample.changed(embedding=embedding)}
@@ -197,14 +194,16 @@ def _score(analysis: Analysis, run: FinishedRun, model: str) -> Path:
     tag = analysis.settings.tag
     caveat = QUARK_JETS.format(tag=TERMS[tag].word) if tag in ("photon", "z") else ""
     notes = list(filter(None, [caveat, *runner.notes]))
-    task = PredictJets(
-        name=model, files=selected, networks=networks, metadata=metadata, notes=notes
-    )
-    [result] = analysis.do("predict", [task])
+    parts, support = predict_jets(analysis, selected, networks, metadata)
     runner.note("; ".join(filter(None, [f"scored with {model} at {level}", caveat])))
-    if outside := result.value:
+    if advice := what_to_generate(support, model):
+        runner.note(advice)
+    if outside := support["outside"]:
         counts = ", ".join(f"{count:,} in {name}" for name, count in outside.items())
         warnings.warn(
             f"Jets outside the training range: {counts}. See the column in_range.", stacklevel=3
         )
-    return result.file().path
+    path = runner.store.scratch / "scores.parquet"
+    said = {"level": level, "model": model, "notes": notes, "outside": outside}
+    transform_tables([part.path for part in parts], lambda jets: jets, path, "scores", **said)
+    return path

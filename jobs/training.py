@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import pyarrow.parquet as pq
+
 from ..core.arrays import numbers
 from ..core.config_file import Overrides, expand, overridden, read_yaml
 from ..core.errors import InputError
@@ -12,6 +14,7 @@ from ..core.input_files import is_url
 from ..core.learning import Learning
 from ..core.settings import Settings
 from ..core.tables import read_metadata, read_table
+from .engine.console import say
 from .engine.executors import Cluster
 from .engine.showing import refuse_foreign
 from .engine.task import File
@@ -19,6 +22,7 @@ from .output_folder import show_results, working_in
 from .pipeline import Outcome, check, stages, walk
 from .stages.analysis import Analysis
 from .stages.audit import METRICS, write_metrics
+from .stages.score import Preparation, preparation
 from .stages.search import search
 from .stages.select import Selected, Sequences, select
 from .stages.train import train as train_stage
@@ -40,18 +44,28 @@ def train(
         raise InputError(f"training.folds: these sequences were exported in {folds} folds")
     learning = learning.changed(training=learning.training.changed(folds=folds))
 
+    paths = [file.path for sequences in selected.values() for file in sequences.reported]
+    if "particles" in learning.models and not all(map(_has_excess, paths)):
+        say("Note: these sequences are from before version 0.3, so `particles` sees no excess")
+        learning = learning.changed(particles=learning.particles.changed(excess=False))
+
     base, output = config.absolute().parent if config else Path.cwd(), output.absolute()
     asked = stages(first="search", last="train")
     with working_in(output, "train", Cluster(cluster, workers, base)) as runner:
         analysis = Analysis(Settings.model_construct(samples={}, **dict(learning)), base, runner)
         analysis.give(select, selected)
+        analysis.give(preparation, Preparation())
         check(analysis, asked)
         refuse_foreign(runner.store, [METRICS])
         walk(analysis, asked)
-        metrics: dict[str, Any] = analysis.result(train_stage)
+        metrics: dict[Any, Any] = analysis.result(train_stage)
         write_metrics(analysis, metrics | {"search": analysis.result(search)})
         show_results(runner, [stage.name for stage in asked], inputs=())
     return Outcome(output, metrics=metrics, tasks_run=runner.tasks_run)
+
+
+def _has_excess(path: Path) -> bool:
+    return "excess" in pq.read_schema(path).names
 
 
 def _exported(entries: Sequence[str]) -> tuple[Selected, int]:

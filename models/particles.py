@@ -1,105 +1,89 @@
-"""A deep-sets network over the particles in and around a jet, and its ungroomed splittings.
+"""The `particles` network: two deep-sets experts, each trained to tell medium from vacuum.
 
-It sees sums over particles and only distances, so neither their order nor a mirroring in eta or
-phi changes a score. Each particle is told how crowded its neighbourhood is, at three scales; that
-gives what a transformer would learn, at a fraction of the cost.
+One sees the whole jet with its surroundings. The other sees only the halo, outside the jet's core.
+Generators disagree on what the plasma does to the core, but all of them move energy outward. So
+adding the halo's opinion costs a little in a known generator, and gains in an unknown one.
 """
-
-import itertools
 
 import torch
 from torch import Tensor, nn
 
 from ..core.learning import Particles
-from ..core.schema import CHARGED, PHOTON
+from ..core.schema import EXCESS_RINGS, EXCESS_SIZE
+from .particle_features import (
+    OWN_FEATURES,
+    PARTICLE_FEATURES,
+    STEP_FEATURES,
+    layers,
+    listed,
+    summed,
+    summed_steps,
+)
 from .scaling import Standardise
 
-NEIGHBOURHOODS = (0.06, 0.16, 0.4)
-PARTICLE_FEATURES, STEP_FEATURES, JET_FEATURES = 11 + 2 * len(NEIGHBOURHOODS), 6, 4
-STEP_WIDTH, GROUP_JETS = 32, 12
-TYPICAL_PARTICLES, TYPICAL_STEPS = 20, 5  # Divide the sums, to keep them near 1.
+CORE_RADIUS, HALO_WEIGHT = 0.28, 0.6
+CORE_EXCESS = 2 * EXCESS_SIZE // len(EXCESS_RINGS)  # The entries of the two innermost rings.
+STEP_WIDTH, HALO_WIDTH = 32, 16
+JET_FEATURES, CONTEXT_FEATURES = 6, 2
 
 
 class ParticleNetwork(nn.Module):
     def __init__(self, settings: Particles) -> None:
         super().__init__()
         width, self.inside_only = settings.width, settings.inside_only
-        self.per_particle = _layers(PARTICLE_FEATURES, width, width, width)
-        self.per_step = _layers(STEP_FEATURES, STEP_WIDTH, STEP_WIDTH)
-        self.scale_particles = Standardise(PARTICLE_FEATURES)
-        self.scale_steps = Standardise(STEP_FEATURES)
-        self.scale_jet = Standardise(JET_FEATURES)
-        summed = 2 * width + STEP_WIDTH + JET_FEATURES
-        self.head = nn.Sequential(nn.Dropout(0.1), _layers(summed, 128, 64), nn.Linear(64, 1))
+        self.sees_excess = settings.excess and not settings.inside_only
+        features = CONTEXT_FEATURES + PARTICLE_FEATURES
+        self.scale_particles, self.scale_steps = Standardise(features), Standardise(STEP_FEATURES)
+        self.per_particle = layers(features, width, width, width, activation=nn.ReLU)
+        self.per_step = layers(STEP_FEATURES, STEP_WIDTH, STEP_WIDTH)
+        self.head = _head(
+            2 * width + STEP_WIDTH + JET_FEATURES + EXCESS_SIZE,
+            (128, 64),
+            outputs=1 + 3 * len(settings.targets),
+        )
+        own = CONTEXT_FEATURES + OWN_FEATURES
+        self.per_halo_particle = layers(own, HALO_WIDTH, HALO_WIDTH, activation=nn.ReLU)
+        self.halo_head = _head(
+            2 * HALO_WIDTH + JET_FEATURES - 1 + EXCESS_SIZE - CORE_EXCESS, (32, 32), outputs=1
+        )
 
-    def forward(self, particles: Tensor, splittings: Tensor, jet: Tensor) -> Tensor:
-        # rho is left out: it would only help by reading the medium's share of the background.
-        pt, eta, mass, _ = jet.unbind(1)
-        own = self.scale_jet(torch.stack([pt, pt.log(), eta.abs(), (mass + 1).log()], 1))
-        parts = [self._sum_particles(particles, pt, eta), self._sum_steps(splittings), own]
-        return self.head(torch.cat(parts, 1))
+    def forward(self, particles: Tensor, splittings: Tensor, jet: Tensor, excess: Tensor) -> Tensor:
+        """Return a row for each jet: its logit, and then three numbers for each target."""
+        logits, estimates = self.by_expert(particles, splittings, jet, excess)
+        return torch.cat([logits[:, :1] + HALO_WEIGHT * logits[:, 1:], estimates], 1)
 
-    def _sum_particles(self, particles: Tensor, jet_pt: Tensor, jet_eta: Tensor) -> Tensor:
-        """Sum twice: by count, which hears the soft particles, and by momentum."""
+    def by_expert(
+        self, particles: Tensor, splittings: Tensor, jet: Tensor, excess: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Return the logits of the whole jet and of its halo, and the outputs for the targets."""
         if self.inside_only:
             particles = particles * particles[..., -1:]
-        real = particles[..., 0] > 0
-        jet = real.nonzero()[:, 0]
-        pt, delta_eta, delta_phi, kind, raw_pt, constituent = particles[real].unbind(1)
-        share, r = pt / jet_pt[jet], (delta_eta**2 + delta_phi**2).sqrt()
-        features = [
-            _log(pt),
-            _log(pt) - jet_pt[jet].log(),
-            _log(raw_pt),
-            (raw_pt - pt).clamp(0, 5),
-            r,
-            _log(r),
-            delta_eta.abs() - delta_phi.abs(),
-            (jet_eta[jet] + delta_eta).abs(),
-            (kind == CHARGED).float(),
-            (kind == PHOTON).float(),
-            constituent,
-        ]
-        near = _log(_neighbourhoods_in_groups(particles)[real]).unbind(1)
-        features += [*(near_pt - _log(pt) for near_pt in near[::2]), *near[1::2]]
-        hidden = self.per_particle(self.scale_particles(torch.stack(features, 1)))
-        both = torch.cat([hidden / TYPICAL_PARTICLES, hidden * share[:, None]], 1)
-        sums = both.new_zeros(particles.shape[0], both.shape[1])
-        return sums.scatter_add(0, jet[:, None].expand_as(both), both)
+        excess = excess if self.sees_excess else torch.zeros_like(excess)
+        pt, eta, mass, rho = jet.unbind(1)
+        log_rho = (rho + 1).log()
+        own = torch.stack(
+            [(mass + 1).log(), pt / 100, pt.log(), eta.abs(), log_rho, rho / 100], dim=1
+        )
+        rows = listed(particles, pt, eta)
+        context = torch.stack([log_rho[rows.jet], rows.delta_eta * eta[rows.jet].sign()], 1)
+        features = self.scale_particles(torch.cat([context, rows.features], 1))
 
-    def _sum_steps(self, splittings: Tensor) -> Tensor:
-        real = splittings[..., 0] > 0
-        features = torch.cat([(splittings + 1e-3).log(), splittings[..., :2]], -1)
-        return (self.per_step(self.scale_steps(features, real)) * real[..., None]).sum(
-            1
-        ) / TYPICAL_STEPS
+        sums = summed(self.per_particle(features), rows.jet, rows.share, jet.shape[0])
+        steps = summed_steps(splittings, self.scale_steps, self.per_step)
+        whole = self.head(torch.cat([sums, steps, own, excess], 1))
+
+        # The neighbourhoods and the jet's mass would tell of the core.
+        outside = rows.distance > CORE_RADIUS
+        hidden = self.per_halo_particle(features[:, : CONTEXT_FEATURES + OWN_FEATURES][outside])
+        sums = summed(hidden, rows.jet[outside], rows.share[outside], jet.shape[0])
+        halo = self.halo_head(torch.cat([sums, own[:, 1:], excess[:, CORE_EXCESS:]], 1))
+        return torch.cat([whole[:, :1], halo], 1), whole[:, 1:]
 
 
-def _neighbourhoods_in_groups(particles: Tensor) -> Tensor:
-    """The cost goes with the padded length squared, so jets of like length are taken together."""
-    if torch.jit.is_tracing() or not particles.is_cpu:
-        return _neighbourhoods(particles)
-    lengths = ((particles[..., 0] > 0) * torch.arange(1, particles.shape[1] + 1)).amax(1)
-    near = particles.new_zeros(*particles.shape[:2], 2 * len(NEIGHBOURHOODS))
-    for jets in lengths.argsort().split(GROUP_JETS):
-        length = lengths[jets[-1]]
-        near[jets, :length] = _neighbourhoods(particles[jets, :length])
-    return near
-
-
-def _neighbourhoods(particles: Tensor) -> Tensor:
-    """Sum the pT and the count near each particle, weighted by 1 - (distance / reach)^2."""
-    pt, eta, phi = particles[..., :3].permute(2, 0, 1).contiguous().unbind(0)
-    squared = (eta[:, :, None] - eta[:, None]).square() + (phi[:, :, None] - phi[:, None]).square()
-    amounts = torch.stack([pt, (pt > 0).float()], 1)
-    sums = [amounts @ (reach**2 - squared).relu() / reach**2 for reach in NEIGHBOURHOODS]
-    return torch.cat(sums, 1).transpose(1, 2)
-
-
-def _log(values: Tensor) -> Tensor:
-    return (values + 0.01).log()
-
-
-def _layers(*sizes: int) -> nn.Sequential:
-    pairs = ((nn.Linear(*size), nn.SiLU()) for size in itertools.pairwise(sizes))
-    return nn.Sequential(*itertools.chain(*pairs))
+def _head(inputs: int, hidden: tuple[int, int], outputs: int) -> nn.Sequential:
+    return nn.Sequential(
+        nn.BatchNorm1d(inputs),
+        nn.Dropout(0.1),
+        layers(inputs, *hidden),
+        nn.Linear(hidden[-1], outputs),
+    )

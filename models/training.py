@@ -2,27 +2,27 @@
 
 import math
 import threading
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
 
-from ..core.arrays import Array
 from ..core.errors import InputError
-from ..core.identity import uniform
-from ..core.learning import PAPER_JETS, Hyperparameters, Lstm
-from ..core.schema import MEDIUM, VACUUM
-from ..core.weights import balanced, pt_matched
-from .data import JetDataset
-from .networks import all_logits, logits
+from ..core.files import atomic
+from ..core.learning import Hyperparameters, Lstm
+from .estimator import Estimator
+from .examples import Examples, FoldData
+from .losses import Loss
 from .scaling import measure_scales
+from .schedules import Schedule, schedule_for
 
 SCALING_JETS = 4096
-WARM_UP_EPOCHS, HEAD_RATE_SHARE = 5, 0.1
-Loss = Callable[[Tensor, Tensor], Tensor]
+CHECKPOINT_SECONDS = 5.0  # Epochs that are shorter share a checkpoint.
+History = dict[str, list[float]]  # The losses of training and of validation, by epoch.
 _ONE_AT_A_TIME = threading.Lock()
 
 
@@ -42,111 +42,92 @@ def on_one_thread(seed: int = 0) -> Iterator[None]:
             torch.set_num_threads(threads)
 
 
-def split(
-    jets: JetDataset, fold: int, validation_share: float, seed: int
-) -> tuple[JetDataset, JetDataset]:
-    """Divide the jets outside this fold, by generator event, into training and validation."""
-    validates = uniform(jets["event_id"], seed, f"validation {fold}") < validation_share
-    outside = jets["fold"] != fold
-    parts = (
-        jets.take(np.flatnonzero(outside & ~validates)),
-        jets.take(np.flatnonzero(outside & validates)),
-    )
-    for part, use in zip(parts, ("train", "validate"), strict=True):
-        for label, name in ((VACUUM, "vacuum"), (MEDIUM, "medium")):
-            if not part["weight"][part["label"] == label].sum() > 0:
-                count = (jets["label"] == label).sum()
-                raise InputError(
-                    f"Too few jets to train on: of {count:,} {name} jets in the learning set, "
-                    f"none (or no positive weight) is left to {use} fold {fold}"
-                )
-    return parts
-
-
 def fit(
-    network: nn.Module,
+    estimator: Estimator,
     settings: Hyperparameters,
-    training: JetDataset,
-    validation: JetDataset,
-    match_pt: bool = False,
+    data: FoldData,
     device: str = "cpu",
-) -> dict[str, list[float]]:
+    checkpoint: Path | None = None,
+) -> History:
     """Train, keep the epoch with the lowest validation loss, and return the losses of all.
 
-    Its random numbers are torch's.
+    Its random numbers are torch's. With a `checkpoint`, a training that was stopped goes on from
+    its last epoch, and ends as it would have without the stop.
     """
-    if device == "auto":
-        device = "cuda" if torch.cuda.is_available() else "cpu"
-    if device.startswith("cuda") and not torch.cuda.is_available():
-        raise InputError(f"training.device: {device}, but torch finds no GPU")
-    network.to(device)
-    measure_scales(
-        network, training.batch(torch.randperm(len(training))[:SCALING_JETS].numpy(), device)
-    )
-    plan = _paper_plan if isinstance(settings, Lstm) else _one_cycle_plan
-    steps, loss_of, optimiser, schedule = plan(network, settings, len(training))
-    label, weight = (tensor.to(device) for tensor in _targets(training, match_pt))
-    validation_label, validation_weight = _targets(validation, match_pt)
+    device = _device(device)
+    sizes = [len(data.parts(block)[0].label) for block in range(len(data.blocks))]
+    _measure_units(estimator.to(device), data.parts(len(sizes) - 1)[0], device)
+    schedule = schedule_for(estimator.network, settings, sizes)
+    loss = Loss(True) if isinstance(settings, Lstm) else Loss(False, settings.favour_hardest)
+    stateful: list[Any] = [estimator, loss.to(device), schedule.optimiser, schedule.rates]
 
-    history: dict[str, list[float]] = {"training": [], "validation": []}
-    best = network.state_dict()
-    assert settings.epochs
-    for epoch in range(settings.epochs):
-        network.train()
-        total = torch.zeros((), device=device)
-        for rows in torch.randperm(len(training)).tensor_split(steps):
-            output = logits(network, training.batch(rows.numpy(), device))
-            loss = (weight[rows] * loss_of(output, label[rows])).mean()
-            optimiser.zero_grad()
-            loss.backward()
-            optimiser.step()
-            schedule.step()
-            total += loss.detach()
-        history["training"].append(float(total) / steps)
-        if not math.isfinite(total):
+    history: History = {"training": [], "validation": []}
+    best, saved_at = estimator.state_dict(), time.monotonic()
+    if checkpoint and checkpoint.exists():
+        history, best, random_state, states = torch.load(checkpoint, weights_only=True)
+        torch.set_rng_state(random_state)
+        for part, state in zip(stateful, states, strict=True):
+            part.load_state_dict(state)
+    for epoch in range(len(history["training"]), schedule.epochs):
+        history["training"].append(_train_epoch(estimator, loss, data, schedule, epoch))
+        if not math.isfinite(history["training"][-1]):
             raise InputError(f"The training diverged in epoch {epoch + 1}; lower learning_rate")
-        losses = loss_of(all_logits(network, validation, device), validation_label)
-        history["validation"].append(float((validation_weight * losses).mean()))
+        history["validation"].append(_validation_loss(estimator, loss, data))
         if history["validation"][-1] == min(history["validation"]):
-            best = {name: tensor.clone() for name, tensor in network.state_dict().items()}
-    network.load_state_dict(best)
-    network.cpu().eval()
+            best = {name: tensor.clone() for name, tensor in estimator.state_dict().items()}
+        if checkpoint and time.monotonic() - saved_at >= CHECKPOINT_SECONDS:
+            states = [part.state_dict() for part in stateful]
+            with atomic(checkpoint) as temporary:
+                torch.save([history, best, torch.get_rng_state(), states], temporary)
+            saved_at = time.monotonic()
+    estimator.load_state_dict(best)
+    estimator.cpu().eval()
     return history
 
 
-def _targets(jets: JetDataset, match_pt: bool) -> tuple[Tensor, Tensor]:
-    label: Array = jets["label"].astype(int)
-    weight = (
-        pt_matched(label, jets["weight"], jets["pt"])
-        if match_pt
-        else balanced(label, jets["weight"])
-    )
-    return torch.tensor(label).float(), torch.tensor(weight).float()
+def _device(asked: str) -> str:
+    if asked == "auto":
+        return "cuda" if torch.cuda.is_available() else "cpu"
+    if asked.startswith("cuda") and not torch.cuda.is_available():
+        raise InputError(f"training.device: {asked}, but torch finds no GPU")
+    return asked
 
 
-def _paper_plan(network: nn.Module, settings: Any, jets: int) -> tuple[int, Loss, Any, Any]:
-    steps = min(math.ceil(max(jets, PAPER_JETS) / settings.batch_size), jets)
-    # At the paper's rate, the few ReLUs can all switch off for good.
-    gentle = settings.preset == "converged"
-    head_rate = settings.learning_rate * (HEAD_RATE_SHARE if gentle else 1)
-    groups = [
-        {"params": network.get_submodule("lstm").parameters(), "lr": settings.learning_rate},
-        {"params": network.get_submodule("head").parameters(), "lr": head_rate},
+def _measure_units(estimator: Estimator, examples: Examples, device: str) -> None:
+    """A target that no jet has a true value of gets the centre NaN, and so gives no estimates."""
+    rows = torch.randperm(len(examples.label))[:SCALING_JETS].numpy()
+    measure_scales(estimator.network, examples.jets.batch(rows, device))
+    for index, truth in enumerate(examples.truth.T):
+        known = truth[truth.isfinite()]
+        estimator.centre[index] = known.mean()
+        estimator.width[index] = known.std() if len(known.unique()) > 1 else 1
+
+
+def _train_epoch(
+    estimator: Estimator, loss: Loss, data: FoldData, schedule: Schedule, epoch: int
+) -> float:
+    estimator.train()
+    loss.train()
+    total = torch.zeros((), device=loss.running.device)
+    for block in np.random.default_rng([data.seed % 2**32, epoch]).permutation(len(data.blocks)):
+        count = len(data.parts(block)[0].label)
+        for rows in torch.randperm(count).tensor_split(schedule.steps[block]):
+            value = loss(estimator, data.parts(block)[0], rows).mean()
+            schedule.optimiser.zero_grad()
+            value.backward()
+            schedule.optimiser.step()
+            schedule.rates.step()
+            total += value.detach()
+    return float(total) / sum(schedule.steps)
+
+
+@torch.no_grad()
+def _validation_loss(estimator: Estimator, loss: Loss, data: FoldData) -> float:
+    estimator.eval()
+    loss.eval()
+    losses = [
+        loss(estimator, data.parts(block)[1], torch.from_numpy(rows))
+        for block in range(len(data.blocks))
+        for rows in data.parts(block)[1].jets.scoring_batches()
     ]
-    optimiser = torch.optim.Adam(groups, fused=True)
-    warm_up = WARM_UP_EPOCHS * steps if gentle else 1
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda step: min(1, (step + 1) / warm_up) * settings.decay ** (step // steps)
-    )
-    return steps, lambda logit, label: (logit.sigmoid() - label) ** 2, optimiser, schedule
-
-
-def _one_cycle_plan(network: nn.Module, settings: Any, jets: int) -> tuple[int, Loss, Any, Any]:
-    steps = math.ceil(jets / settings.batch_size)
-    optimiser = torch.optim.AdamW(
-        network.parameters(), weight_decay=settings.weight_decay, fused=True
-    )
-    schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, settings.learning_rate, total_steps=steps * settings.epochs + 10, pct_start=0.15
-    )
-    return steps, nn.BCEWithLogitsLoss(reduction="none"), optimiser, schedule
+    return float(torch.cat(losses).mean())

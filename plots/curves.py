@@ -1,32 +1,36 @@
 """From histograms to curves with errors, and drawing those."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import hist
-import mplhep
 import numpy as np
+from matplotlib.ticker import NullLocator
 
 from ..core.arrays import Array
 from ..core.histograms import Histograms
-from .style import looks
+from ..core.systematics import in_quadrature
+from .style import REFERENCE_FILL, REFERENCE_LINE, Look
 
-MAX_RATIO = 4.0
+RATIO_TICKS = {5: [0.5, 0.7, 1, 1.4, 2], 30: [0.1, 0.2, 0.5, 1, 2, 5, 10], np.inf: [0.1, 1, 10]}
 
 
 @dataclass(frozen=True)
 class Group:
     """Some samples' jets, in some quenching classes or, by default, in any or none."""
 
-    samples: Sequence[str]
+    samples: Mapping[str, float]  # Each with the factor on its weights.
     classes: slice | None = None
     centrality: int | None = None  # The index of one bin.
 
-    def total(self, histogram: hist.Hist, part: str = "value") -> Array:
-        """Sum over the group. The result is indexed by variation, and then by bin."""
-        rows = [index for index, sample in enumerate(histogram.axes[0]) if sample in self.samples]
-        cells = np.asarray(histogram.view(flow=True)[part])[rows]
+    def total(self, histogram: hist.Hist, part: str = "value", power: int = 1) -> Array:
+        """Sum over the group. The result is indexed by variation, and then by bin.
+
+        `power` is that of the weights in what is summed.
+        """
+        factors = np.array([self.samples.get(sample, 0) for sample in histogram.axes[0]]) ** power
+        cells = (np.asarray(histogram.view(flow=True)[part]).T * factors).T
         if "centrality" in histogram.axes.name:
             # Jets with no centrality, which lie in the underflow, go with every bin.
             bins = slice(None) if self.centrality is None else [0, self.centrality + 1]
@@ -53,12 +57,13 @@ class Curve:
         with np.errstate(all="ignore"):
             total = group.total(jets)[:, None] if per is None else np.array([[per]])
             mean = group.total(main) / total
-            variance = group.total(main, "variance")[0]
+            variance = group.total(main, "variance", 2)[0]
             if per is None:
                 # The number of jets fluctuates together with the contents.
-                variance += mean[0] ** 2 * group.total(jets, "variance")[0]
-                variance -= 2 * mean[0] * group.total(cross)[0]
+                variance += mean[0] ** 2 * group.total(jets, "variance", 2)[0]
+                variance -= 2 * mean[0] * group.total(cross, power=2)[0]
             errors = np.sqrt(variance.clip(0)) / np.abs(total[0])
+        mean = np.where(mean[0] == 0, np.nan, mean)  # An empty bin is not drawn.
         return cls(edges, mean / np.diff(edges), errors / np.diff(edges))
 
     @property
@@ -74,71 +79,72 @@ class Curve:
 
     def band(self, variations: Sequence[str]) -> Array:
         """Add each source's largest shift in quadrature."""
-        shifts: dict[str, Array] = {}
-        for name, values in zip(variations[1:], self.varied[1:], strict=True):
-            source = name.removesuffix("_up").removesuffix("_down")
-            shifts[source] = np.fmax(shifts.get(source, 0), np.abs(values - self.values))
-        return np.sqrt(sum(shift**2 for shift in shifts.values()))
+        shifts = np.nan_to_num(self.varied[1:] - self.values)
+        return in_quadrature(dict(zip(variations[1:], shifts, strict=False)))
 
 
-def draw(
+def draw_points(
     ax: Any,
-    curves: Mapping[str, Curve],
+    curve: Curve,
+    look: Look,
+    label: str = "",
     variations: Sequence[str] = (),
-    skip: Collection[str] = (),
-    steps: bool = True,
+    joined: bool = False,
 ) -> None:
-    for place, ((name, curve), (colour, marker)) in enumerate(
-        zip(curves.items(), looks(list(curves)), strict=True)
-    ):
-        if name in skip:
-            continue
-        if steps:
-            mplhep.histplot(
-                curve.values,
-                curve.edges,
-                yerr=False,
-                edges=False,
-                ax=ax,
-                color=colour,
-                lw=0.8,
-                flow="none",
-            )
-        # Spread over the bin, so that error bars do not hide each other.
-        offset = 0.6 * np.diff(curve.edges).min() * ((place + 0.5) / len(curves) - 0.5)
-        x = (curve.edges[:-1] + curve.edges[1:]) / 2 + offset
-        ax.vlines(x, curve.values - curve.errors, curve.values + curve.errors, colour, lw=0.9)
-        ax.plot(x, curve.values, marker, color=colour, label=name)
-        if len(variations) > 1:
-            band = curve.band(variations)
-            low, high = (
-                np.append(edge, edge[-1]) for edge in (curve.values - band, curve.values + band)
-            )
-            ax.fill_between(curve.edges, low, high, step="post", color=colour, alpha=0.2, lw=0)
-    edges = next(iter(curves.values())).edges
-    ax.set_xlim(edges[0], edges[-1])
+    """Bars are statistical errors, and boxes are systematic ones."""
+    centres, values = (curve.edges[:-1] + curve.edges[1:]) / 2, curve.values
+    if len(curve.varied) > 1:
+        draw_boxes(ax, curve.edges, values, curve.band(variations), look.colour)
+    ax.vlines(centres, values - curve.errors, values + curve.errors, look.colour, lw=1)
+    ax.plot(centres, values, look.marker + "-" * joined, color=look.colour, lw=0.9, label=label)
+    ax.set_xlim(curve.edges[0], curve.edges[-1])
 
 
-def draw_ratios(
-    ax: Any, curves: Mapping[str, Curve], references: Mapping[str, str], variations: Sequence[str]
+def draw_boxes(
+    ax: Any, edges: Array, values: Array, errors: Array, colour: str, label: str = ""
 ) -> None:
-    """`references` names, for each curve but the references themselves, the one to divide it by."""
-    ratios = {
-        name: curve.over(curves[references.get(name, name)]) for name, curve in curves.items()
-    }
-    draw(ax, ratios, variations, skip=curves.keys() - references.keys(), steps=False)
-    ax.axhline(1, color="black", lw=0.6)
+    gaps = 0.2 * np.diff(edges)
+    x = np.column_stack([edges[:-1] + gaps, edges[1:] - gaps, edges[1:]]).ravel()
+    low, high = (np.repeat(values + sign * errors, 3) for sign in (-1, 1))
+    inside = np.arange(len(x)) % 3 < 2
+    ax.fill_between(x, low, high, where=inside, color=colour, alpha=0.25, lw=0, label=label)
+
+
+def draw_reference(ax: Any, curve: Curve, label: str) -> None:
+    values = np.nan_to_num(curve.values)
+    ax.stairs(
+        values,
+        curve.edges,
+        fill=True,
+        fc=REFERENCE_FILL,
+        ec=REFERENCE_LINE,
+        lw=0.8,
+        label=label,
+        zorder=0,
+    )
+    ax.set_xlim(curve.edges[0], curve.edges[-1])
+
+
+def draw_outline(ax: Any, curve: Curve, look: Look, label: str = "") -> None:
+    """This is how unquenched jets are drawn, beside the same split of the others."""
+    centres = (curve.edges[:-1] + curve.edges[1:]) / 2
+    ax.stairs(
+        curve.values, curve.edges, baseline=None, color=look.colour, ls="--", lw=1.1, label=label
+    )
+    low, high = curve.values - curve.errors, curve.values + curve.errors
+    ax.vlines(centres, low, high, look.colour, lw=0.6, alpha=0.5)
+
+
+def finish_ratios(axes: Iterable[Any], ratios: Iterable[Curve]) -> None:
+    """Put all of a figure's ratios on one logarithmic scale, on which 2 and 1/2 look alike."""
     # Points that are mostly error do not set the range.
-    known = np.concatenate([r.values[r.errors < 0.4 * np.abs(r.values)] for r in ratios.values()])
-    high = known.max(initial=1.2)
-    if high > MAX_RATIO:
-        low = max(0.7 * np.abs(known).min(), 0.01)
-        ticks = [0.01, 0.1, 1, 10, 100] if high > 50 * low else [0.1, 0.2, 0.5, 1, 2, 5, 10, 20]
+    known = np.concatenate([r.values[r.errors < 0.35 * r.values] for r in ratios])
+    low, high = max(known.min(initial=0.75), 0.04) / 1.25, min(known.max(initial=1.35), 40) * 1.25
+    ticks = next(own for span, own in RATIO_TICKS.items() if high / low < span)
+    ticks = [tick for tick in ticks if 1.05 * low < tick < high / 1.05]
+    for ax in axes:
+        ax.axhline(1, color=REFERENCE_LINE, lw=0.7, zorder=0)
         ax.set_yscale("log")
         ax.set_yticks(ticks, map("{:g}".format, ticks))
-        ax.set_ylim(low, 1.4 * high)
-        ax.minorticks_off()
-    else:
-        ax.set_ylim(max(known.min(initial=0.8) - 0.2, 0), 1.12 * high)
-    is_vacuum = set(references.values()) == {"Vacuum"}
-    ax.set_ylabel("÷ vacuum" if is_vacuum else "÷ reference", loc="center")
+        ax.yaxis.set_minor_locator(NullLocator())
+        ax.set_ylim(low, high)

@@ -1,17 +1,14 @@
 """The report: one page that needs no other file."""
 
-import base64
 from collections.abc import Mapping, Sequence
-from importlib import resources
-from pathlib import Path
 from typing import Any
-
-import jinja2
 
 from ..core.learning import TABLE_3
 from ..core.physics import LEVELS
+from ..core.roles import SampleFacts
 from ..core.schema import PASSES
 from ..core.tags import TERMS, TagName
+from . import pages, summary
 
 PAPER_TABLE_1 = {
     "multiplicity": ("Multiplicity", 6727, 0),
@@ -24,18 +21,19 @@ SHARES = {"no_splitting": "no groomed splitting", "no_truth_match": "no truth je
 
 def render(
     metrics: Mapping[str, Any],
+    unfolded: Mapping[str, Any],
+    samples: Mapping[str, SampleFacts],
     figures: Sequence[Mapping[str, Any]],
     settings: Mapping[str, Any],
     notes: Sequence[str],
     skipped: Mapping[str, str],
 ) -> str:
     """Each figure has `name`, `title`, `caption`, `section`, `level`, `model` and `png`."""
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters |= {"embedded": _embedded, "measured": _measured, "count": "{:,}".format}
-    template = resources.files(__package__).joinpath("report.html").read_text("utf-8")
-    return environment.from_string(template).render(
+    return pages.render(
+        "report.html",
+        found=list(summary.findings(metrics, samples)),
+        failed=list(summary.failures(metrics, unfolded)),
+        has_measurement=any(facts.label is None for facts in samples.values()),
         metrics=metrics,
         levels=[level for level in LEVELS if level in metrics],
         figures=figures,
@@ -68,15 +66,6 @@ def _cutflow_titles(cutflow: Mapping[str, Any], tag: TagName) -> dict[str, str]:
         "back_to_back": "back to back" if tag == "dijet" else f"opposite the {word}",
         "learning": "Learning set",
         "classification": "Classification set",
+        "wide": "Wide set",
     }
     return {step: title for step, title in titles.items() if step in steps}
-
-
-def _embedded(png: Path) -> str:
-    return "data:image/png;base64," + base64.b64encode(png.read_bytes()).decode()
-
-
-def _measured(metrics: Mapping[str, Any], name: str, digits: int = 3) -> str:
-    if metrics.get(name) is None:
-        return "too few jets"
-    return f"{metrics[name]:.{digits}f} ± {metrics[f'{name}_error']:.{digits}f}"

@@ -1,24 +1,29 @@
 """What a figure is drawn from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ..core.histograms import Histograms
-from ..core.schema import CLASS_NAMES, MEDIUM, VACUUM
-from ..core.tags import TagName
+from ..core.labels import Conditions, Label, percent_range
+from ..core.roles import SampleFacts
+from ..core.schema import MEDIUM, VACUUM
 from .curves import Curve, Group
-from .style import plain
+from .style import Heading, plain
+
+KINDS = ("Data", "Mock data", "Simulation")
 
 
 @dataclass(frozen=True)
 class Results:
     metrics: Mapping[str, Any]  # All of metrics.json.
     histograms: Histograms  # Those that the figure asks for.
-    labels: Mapping[str, int | None]  # By sample.
-    references: Mapping[str, str]  # Of the samples that name one.
-    own_labels: Mapping[str, str]  # The axis label of each of the user's observables.
-    tag: TagName
+    unfolded: Mapping[str, Any]  # By sample, if the figure asks for it.
+    samples: Mapping[str, SampleFacts]
+    background_kind: str  # Data or Simulation.
+    labels: Mapping[str, Label]  # Of each observable.
+    own_observables: Sequence[str]
+    conditions: Conditions
     level: str  # It is empty for a figure of the whole run.
     model: str  # It is empty for a figure of the whole run, or of a whole level.
 
@@ -35,42 +40,60 @@ class Results:
         return list(next(iter(self.histograms.values())).axes["variation"])
 
     @property
-    def by_class(self) -> dict[str, Group]:
-        return self.groups({name: slice(k, k + 1) for k, name in enumerate(CLASS_NAMES)})
+    def medium(self) -> Group:
+        return self._of_label(MEDIUM)
 
-    def groups(self, parts: Mapping[str, slice], inclusive: bool = True) -> dict[str, Group]:
-        """Name these parts of the medium sample, then all of it, vacuum, and each other sample."""
-        medium = self._samples_labelled(MEDIUM)
-        groups = {name: Group(medium, classes) for name, classes in parts.items()}
-        groups |= {"Medium": Group(medium)} if inclusive else {}
-        others = {_title(sample): Group([sample]) for sample in self._samples_labelled(None)}
-        return groups | {"Vacuum": Group(self._samples_labelled(VACUUM))} | others
+    @property
+    def vacuum(self) -> Group:
+        return self._of_label(VACUUM)
 
-    def with_references(
-        self, groups: Mapping[str, Group]
-    ) -> tuple[dict[str, Group], dict[str, str]]:
-        """Add any reference that is not among the groups, and name the reference of each."""
-        groups, titles = dict(groups), {}
-        for title, group in list(groups.items()):
-            named = {self.references.get(sample) for sample in group.samples}
-            if len(named) == 1 and (sample := named.pop()) in self.cutflow:
-                reference = Group([str(sample)], centrality=group.centrality)
-                titles[title] = next(
-                    (t for t, g in groups.items() if g == reference), _title(str(sample))
-                )
-                groups[titles[title]] = reference
-            elif title != "Vacuum":
-                titles[title] = "Vacuum"
-        return groups, titles
+    @property
+    def measured(self) -> list[str]:
+        """List the samples that have no label."""
+        return [name for name in self.cutflow if self.samples[name].label is None]
 
-    def curves(self, name: str, groups: Mapping[str, Group]) -> dict[str, Curve]:
-        return {
-            title: Curve.per_jet(self.histograms, name, group) for title, group in groups.items()
-        }
+    def reference_of(self, sample: str) -> tuple[str, Group]:
+        """Return the title of a sample's reference, and its jets."""
+        if (name := self.samples[sample].reference) and name in self.cutflow:
+            return plain(name), Group({name: 1.0})
+        return "Vacuum", self.vacuum
 
-    def _samples_labelled(self, label: int | None) -> list[str]:
-        return [sample for sample in self.cutflow if self.labels[sample] == label]
+    def curve(self, observable: str, group: Group) -> Curve:
+        return Curve.per_jet(self.histograms, observable, group)
 
+    def finding(self, figure: str) -> list[Mapping[str, Any]]:
+        """Return the values of the audit's checks that this figure shows."""
+        return [found["values"] for found in self.of_model["audit"] if found["figure"] == figure]
 
-def _title(sample: str) -> str:
-    return f"“{plain(sample)}”"
+    def heading(
+        self,
+        jet_set: str | None = "classification",
+        samples: Iterable[str] = (),
+        remark: str = "",
+        centrality: Sequence[float] | None = None,
+    ) -> Heading:
+        """State what is shown. By default that is the labelled samples."""
+        samples = list(samples) or [n for n, own in self.samples.items() if own.label is not None]
+        kinds = [kind for kind in KINDS if any(self.samples[n].kind == kind for n in samples)]
+        conditions, background = self.conditions, self.metrics["background"]
+        if centrality := centrality or conditions.centrality:
+            where = percent_range(centrality)
+        elif background:
+            where = rf"any centrality (mean $\rho$ = {background['rho'][0]:.0f} GeV)"
+        else:
+            where = "any centrality"
+        system = rf"{plain(conditions.collision.system)}, $\sqrt{{s_{{NN}}}}$ = {conditions.energy}"
+        lines = [
+            f"{system}, {where}; {conditions.algorithm}",
+            conditions.cuts(jet_set) if jet_set else "",
+            remark,
+        ]
+        return Heading(" and ".join(kinds).capitalize(), list(filter(None, lines)))
+
+    def _of_label(self, label: int) -> Group:
+        """Generators count alike, as their weights are in units of their own."""
+        names = [name for name in self.cutflow if self.samples[name].label == label]
+        totals = dict.fromkeys((self.samples[name].generator for name in names), 0.0)
+        for name in names:
+            totals[self.samples[name].generator] += self.cutflow[name]["classification"]["weight"]
+        return Group({name: 1 / (totals[self.samples[name].generator] or 1) for name in names})

@@ -5,16 +5,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import awkward as ak
-import correctionlib
 import numpy as np
 from correctionlib import schemav2
 
 from ..core.arrays import Array, numbers, with_columns
 from ..core.centrality import bin_of
 from ..core.events import centrality_of
-from ..core.schema import VERSIONS, check_version
+from ..core.preparation import CORRECTION_NAME, factor
+from ..core.schema import VERSIONS
 
-NAME = "jet_energy_scale"
 JETS_PER_TERM = 25
 # A term stays near its start until its jets outweigh this many. It tames thinly filled regions.
 PRIOR_JETS = 100
@@ -99,15 +98,6 @@ def _formula(terms: list[str], sizes: Array) -> str:
     return f"min(max({total},0.3),3)"
 
 
-def factor(correction: str, jets: ak.Array) -> Array:
-    evaluator = correctionlib.CorrectionSet.from_string(correction)[NAME]
-    check_version("calibration", evaluator.version, "the calibration")
-    columns = {name: numbers(jets[name]) for name in ("pt", "eta", "phi")}
-    # Events with no centrality have no background, so the most peripheral bin suits them best.
-    columns["centrality"] = np.nan_to_num(centrality_of(jets), nan=100)
-    return np.asarray(evaluator.evaluate(*(columns[given.name] for given in evaluator.inputs)))
-
-
 def _correction_set(expressions: list[str], centrality: Sequence[float] = ()) -> str:
     """There is an expression for each bin of centrality, or else just one."""
     variables = {"pt": "raw jet pT, GeV", "eta": "jet pseudorapidity", "phi": "jet azimuth"}
@@ -128,7 +118,7 @@ def _correction_set(expressions: list[str], centrality: Sequence[float] = ()) ->
             flow="clamp",
         )
     correction = schemav2.Correction(
-        name=NAME,
+        name=CORRECTION_NAME,
         version=VERSIONS["calibration"],
         inputs=[
             schemav2.Variable(name=n, type="real", description=d) for n, d in variables.items()

@@ -96,17 +96,19 @@ class Background:
         lower_edges = np.array(self.centrality[:-1], float)
         self.draw(np.zeros(len(lower_edges), np.uint64), lower_edges)
 
-    def centrality_with(self, event_id: Array, own_centrality: Array) -> Array:
-        """Return each event's own centrality or, if it has none, that of its background."""
-        drawn = self.column("centrality")[self.draw(event_id, own_centrality)]
-        return np.where(np.isnan(own_centrality), drawn, own_centrality)
+    def centrality_with(self, chosen: Array, own_centrality: Array) -> Array:
+        """Return each event's own centrality or, if it has none, that of its drawn background."""
+        return np.where(np.isnan(own_centrality), self.column("centrality")[chosen], own_centrality)
 
     def overlay(
-        self, signal: ak.Array, event_id: Array, level: Level, own_centrality: Array | None = None
+        self, signal: ak.Array, event_id: Array, level: Level, chosen: Array | None = None
     ) -> ak.Array:
-        """List each event's signal particles, and then those of its background."""
+        """List each event's signal particles, and then those of its background.
+
+        `chosen` is what `draw` gave. By default the events have no centrality of their own.
+        """
         offsets, columns = self._mapped(level)
-        chosen = self.draw(event_id, own_centrality)
+        chosen = self.draw(event_id) if chosen is None else chosen
         turn, side = (
             uniform(event_id, self.seed, f"background {what} {self.replica}")
             for what in ("rotation", "flip")

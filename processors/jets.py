@@ -14,6 +14,7 @@ from ..core.coverage import SoftProfile
 from ..core.errors import InputError
 from ..core.kinematics import Momenta
 from ..core.physics import Grooming, Subtraction
+from ..core.preparation import passing_steps
 from ..core.schema import FINAL, MAX_SIGNAL_RHO, THERMAL
 from ..core.vectors import in_polar_form, particles_by_event
 from .kernels.declustering import decluster
@@ -47,7 +48,7 @@ def subtract_background(
             np.hstack(modulation)
         ).all():
             raise InputError(f"the modulation must be finite, and have parts of shapes {shapes}")
-    survivors, rho = subtract(particles, _subtraction(particles, settings), modulation)
+    survivors, rho, _ = subtract(particles, _subtraction(particles, settings), modulation)
     return with_columns(survivors, {"mass": mapped(survivors.pt, np.zeros_like)}), rho
 
 
@@ -59,7 +60,7 @@ def background_modulation(particles: ak.Array, **settings: Any) -> Modulation:
         flow coefficients v2, v3 and v4 are `np.hypot(cosines, sines) / 2`.
     """
     particles = _given(particles)
-    return fit_modulation(tiles_of(particles, _subtraction(particles, settings)))
+    return fit_modulation(tiles_of(Momenta.of(particles), _subtraction(particles, settings)))
 
 
 def find_jets(particles: ak.Array, min_pt: float = 20.0, radius: float = 0.4) -> ak.Array:
@@ -108,8 +109,7 @@ def soft_drop(steps: ak.Array, z_cut: float = 0.1, beta: float = 0.0, r0: float 
     Returns:
         The steps with z > z_cut (delta_r / r0)^beta. A jet's first gives z_g, R_g and m_g.
     """
-    Grooming.checked({"z_cut": z_cut, "beta": beta, "r0": r0})
-    return steps[steps.z > z_cut * (steps.delta_r / r0) ** beta]
+    return passing_steps(steps, Grooming.checked({"z_cut": z_cut, "beta": beta, "r0": r0}))
 
 
 def _given(particles: ak.Array) -> ak.Array:

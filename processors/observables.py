@@ -28,24 +28,38 @@ class Entries:
     value: Array
     amount: Array | float = 1.0
     counted: Array | bool = True  # The jets that it is normalised to.
+    is_list: bool = False  # A jet can have many entries, as of its tracks.
+    second_value: Array | None = None  # For an observable of two dimensions.
 
     def minus(self, other: "Entries", times: float) -> "Entries":
         return Entries(
             np.concatenate([self.jet, other.jet]),
             np.concatenate([self.value, other.value]),
             np.concatenate([self.amount, -times * other.amount]),
+            is_list=True,
         )
 
 
-def entries_of(values: ak.Array, jets: int) -> Entries:
-    """Make entries from a number or a list for each jet. A missing value fills nothing."""
-    values = ak.Array(values)
-    if len(values) != jets or values.ndim > 2 or values.fields:
-        raise ValueError(f"expected a number or a list for each of {jets} jets, got {values.type}")
-    rows, values = ak.broadcast_arrays(np.arange(jets), values)
-    present = ak.drop_none(ak.zip({"jet": rows, "value": values}, optiontype_outside_record=True))
-    jet, value = (ak.to_numpy(ak.ravel(present[name])) for name in ("jet", "value"))
-    return Entries(jet.astype(int), value.astype(float))
+def entries_of(values: ak.Array | tuple[ak.Array, ...], jets: int, dimensions: int = 1) -> Entries:
+    """Make entries from a number or a list for each jet, or from a pair of those.
+
+    A missing value fills nothing.
+    """
+    parts = list(map(ak.Array, values if isinstance(values, tuple) else [values]))
+    if len(parts) != dimensions:
+        raise ValueError(
+            "it must return a pair of arrays if it has second_bins, and else one array"
+        )
+    for part in parts:
+        if len(part) != jets or part.ndim > 2 or part.fields:
+            raise ValueError(
+                f"expected a number or a list for each of {jets} jets, got {part.type}"
+            )
+    columns = ak.broadcast_arrays(np.arange(jets), *parts)
+    present = ak.drop_none(ak.zip(columns, optiontype_outside_record=True))
+    jet, value, *second = (ak.to_numpy(ak.ravel(own)).astype(float) for own in ak.unzip(present))
+    is_list = columns[0].ndim == 2
+    return Entries(jet.astype(int), value, is_list=is_list, second_value=next(iter(second), None))
 
 
 def paper_observables(
@@ -98,6 +112,6 @@ def _track_entries(
     z = along_axis / (jet_pt * np.cosh(jet_eta))
     in_jet = (r < radius) & (z > 0)
     return {
-        "xi": Entries(jet[in_jet], -np.log(z[in_jet]), 1 / share_inside[in_jet]),
-        "profile": Entries(jet, r, pt / share_inside),
+        "xi": Entries(jet[in_jet], -np.log(z[in_jet]), 1 / share_inside[in_jet], is_list=True),
+        "profile": Entries(jet, r, pt / share_inside, is_list=True),
     }

@@ -10,16 +10,29 @@ import hist
 import numpy as np
 from coffea.processor import ProcessorABC
 
-from ..core.arrays import Array, flat, numbers
+from ..core.arrays import Array, flat, numbers, with_columns
 from ..core.centrality import bin_of
 from ..core.events import centrality_of
 from ..core.histograms import Histograms
+from ..core.labels import Label
+from ..core.presentation import Bins
 from ..core.schema import CLASSES, NOMINAL
-from ..core.settings import Bins
 from ..core.tags import TagName
 from .observables import Entries, TrackLimits, paper_observables
-from .per_jet import JetGroups, per_jet_histograms
+from .per_jet import JetGroups, axis_of, bin_by_jet, per_jet_histograms
 from .tags import TAGS
+
+TRACKS = ("xi", "profile")
+UNFOLDING_COLUMNS = (
+    "sample",
+    "event_id",
+    "jet",
+    "weight",
+    "centrality",
+    "classification",
+    "pt",
+    "truth_pt",
+)
 
 
 @dataclass
@@ -38,16 +51,12 @@ class ObservableProcessor(ProcessorABC):
     radius: float = 0.4
     tracker_eta: float | None = 2.5  # It is None where every charged particle is a track.
     extra: Mapping[str, Callable[[ak.Array], Entries]] = field(default_factory=dict)
+    second_bins: Mapping[str, Bins] = field(default_factory=dict)  # Of those with two dimensions.
+    labels: Mapping[str, Label] = field(default_factory=dict)
 
     def process(self, jets: ak.Array) -> dict[str, Histograms]:
         learning, jets = jets[jets.learning], ak.to_packed(jets[jets.classification])
-        covered = np.array(list(self.samples.values()))[self._sample_index(jets)]
-        limits = TrackLimits(
-            self.radius, np.minimum(covered, self.tracker_eta or math.inf), covered
-        )
-        observables = dict(paper_observables(jets, TAGS[self.tag], limits))
-        for name, function in self.extra.items() if len(jets) else ():
-            observables[name] = function(ak.copy(jets))  # Whatever it changes stays its own.
+        observables = self._entries(jets)
         output: dict[str, Histograms] = {}
         for model in jets.score.fields:
             scores = Entries(np.arange(len(learning)), numbers(learning.score[model]))
@@ -61,6 +70,36 @@ class ObservableProcessor(ProcessorABC):
     def postprocess(self, accumulator: Any) -> Any:
         return accumulator
 
+    def binned(self, jets: ak.Array, observables: Sequence[str], is_truth: bool) -> ak.Array:
+        """Reduce the jets that unfolding needs to their bin of each observable, as `in_NAME`."""
+        jets = ak.to_packed(jets[jets.unfolding])
+        names = [name for name in UNFOLDING_COLUMNS if name in jets.fields]
+        entries, columns = self._entries(jets), {}
+        for name in observables if len(jets) else ():
+            # The tracks are taken with their pedestal subtracted.
+            version = f"{name}_{'truth' if is_truth else 'corrected'}" if name in TRACKS else name
+            found = bin_by_jet(entries[version], self._axes(name), len(jets))
+            columns[f"in_{name}"] = ak.from_numpy(found, regulararray=True)
+        return with_columns(jets[names], columns)
+
+    def _entries(self, jets: ak.Array) -> dict[str, Entries]:
+        covered = np.array(list(self.samples.values()))[self._sample_index(jets)]
+        limits = TrackLimits(
+            self.radius, np.minimum(covered, self.tracker_eta or math.inf), covered
+        )
+        observables = dict(paper_observables(jets, TAGS[self.tag], limits))
+        for name, function in self.extra.items() if len(jets) else ():
+            observables[name] = function(ak.copy(jets))  # Whatever it changes stays its own.
+        return observables
+
+    def _axes(self, name: str) -> list[Any]:
+        name = name if name in self.bins else name.rpartition("_")[0]
+        label = self.labels.get(name, Label(name, ""))
+        axes = [axis_of(self.bins[name], "value", label.axis)]
+        if name in self.second_bins:
+            axes.append(axis_of(self.second_bins[name], "second_value", label.second_axis))
+        return axes
+
     def _sample_index(self, jets: ak.Array) -> Array:
         index = np.zeros(len(jets), int)
         for place, name in enumerate(self.samples):
@@ -72,27 +111,30 @@ class ObservableProcessor(ProcessorABC):
         level = np.minimum(numbers(jets.quenching[model]) * CLASSES // 100, CLASSES - 1)
         places = [
             (
-                hist.axis.StrCategory(self.samples, name="dataset", overflow=False),
+                hist.axis.StrCategory(self.samples, name="dataset", label="Sample", overflow=False),
                 self._sample_index(jets),
             ),
             (
-                hist.axis.StrCategory(self.variations, name="variation", overflow=False),
+                hist.axis.StrCategory(
+                    self.variations, name="variation", label="Variation", overflow=False
+                ),
                 np.full(len(jets), self.variations.index(self.variation)),
             ),
             (
-                hist.axis.Regular(CLASSES, 0, 100, name="quenching"),
+                hist.axis.Regular(CLASSES, 0, 100, name="quenching", label="Quenching level [%]"),
                 1 + np.nan_to_num(level, nan=CLASSES).astype(int),
             ),
         ]
         if self.centrality:
-            axis = hist.axis.Variable(self.centrality, name="centrality", overflow=False)
+            axis = hist.axis.Variable(
+                self.centrality, name="centrality", label="Centrality [%]", overflow=False
+            )
             places.insert(2, (axis, 1 + bin_of(centrality_of(jets), self.centrality)))
         axes, cell = zip(*places, strict=True)
         return JetGroups(axes, cell, numbers(jets.weight), numbers(jets.event_id))
 
     def _per_jet(self, name: str, entries: Entries, groups: JetGroups) -> Histograms:
-        bins = self.bins.get(name) or self.bins[name.rpartition("_")[0]]
-        return per_jet_histograms(name, entries, bins, groups)
+        return per_jet_histograms(name, entries, self._axes(name), groups)
 
     def _lund(self, steps: ak.Array, groups: JetGroups) -> hist.Hist:
         """Fill the primary plane, ungroomed. Its jets are those of `z_g_jets`."""

@@ -9,6 +9,9 @@ whole events. With n an event's weighted content in a bin, and w the weight of i
 - `NAME_jets` holds the sum of w, with the sum of w^2 as its variance.
 """
 
+import math
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import hist
@@ -17,7 +20,7 @@ from scipy import sparse
 
 from ..core.arrays import Array
 from ..core.histograms import Histograms
-from ..core.settings import Bins
+from ..core.presentation import Bins
 from .observables import Entries
 
 MAX_COVARIANCE_BINS = 100  # Its size grows with their square.
@@ -31,25 +34,45 @@ class JetGroups(NamedTuple):
     event: Array
 
 
-def per_jet_histograms(name: str, entries: Entries, bins: Bins, groups: JetGroups) -> Histograms:
-    axis = hist.axis.Regular(bins.count, bins.low, bins.high, name="value")
-    other = hist.axis.Regular(bins.count, bins.low, bins.high, name="other_value")
+def axis_of(bins: Bins, name: str, label: str = "") -> Any:
+    if bins.edges:
+        return hist.axis.Variable(bins.edges, name=name, label=label)
+    return hist.axis.Regular(bins.count, bins.low, bins.high, name=name, label=label)
+
+
+def places_of(entries: Entries, axes: Sequence[Any]) -> tuple[Entries, list[Array]]:
+    """Return the entries that have a value, and their bins. The underflow is 0."""
+    values = [own for own in (entries.value, entries.second_value) if own is not None]
+    known = ~np.isnan(np.array(values)).any(axis=0)
+    amount = np.broadcast_to(entries.amount, known.shape)[known]
+    places = [
+        axis.index(own[known]).astype(int) + 1 for axis, own in zip(axes, values, strict=True)
+    ]
+    return replace(entries, jet=entries.jet[known], amount=amount), places
+
+
+def per_jet_histograms(
+    name: str, entries: Entries, axes: Sequence[Any], groups: JetGroups
+) -> Histograms:
+    """The observable has one axis or two."""
     main, cross, jets = (
-        hist.Hist(*groups.axes, *own, storage="weight") for own in ([axis], [axis], [])
+        hist.Hist(*groups.axes, *own, storage="weight") for own in (axes, axes, [])
     )
     found = {name: main, f"{name}_cross": cross, f"{name}_jets": jets}
-    if bins.count <= MAX_COVARIANCE_BINS:
-        found[f"{name}_covariance"] = hist.Hist(*groups.axes, axis, other)
+    shape = [axis.extent for axis in axes]
+    if len(axes) == 1 and axes[0].size <= MAX_COVARIANCE_BINS:
+        other = hist.axis.Variable(axes[0].edges, name="other_value", label=axes[0].label)
+        found[f"{name}_covariance"] = hist.Hist(*groups.axes, axes[0], other)
 
     def add_products(cell: tuple[int, ...], products: Any) -> None:
         diagonal = products.diagonal()
-        main.view(flow=True).variance[cell] += diagonal[:-1]
+        main.view(flow=True).variance[cell] += diagonal[:-1].reshape(shape)
         jets.view(flow=True).variance[cell] += diagonal[-1]
-        cross.view(flow=True).value[cell] += products[:-1, [-1]].toarray()[:, 0]
+        cross.view(flow=True).value[cell] += products[:-1, [-1]].toarray().reshape(shape)
         if (covariance := found.get(f"{name}_covariance")) is not None:
             covariance.view(flow=True)[cell] += products[:-1, :-1].toarray()
 
-    contents = _contents_by_jet(entries, axis, groups.weight)
+    contents = _contents_by_jet(entries, axes, groups.weight)
     cells = np.stack(groups.cell, axis=1)
     for outer in np.unique(cells[:, :-1], axis=0):
         own = np.flatnonzero((cells[:, :-1] == outer).all(axis=1))
@@ -57,10 +80,8 @@ def per_jet_histograms(name: str, entries: Entries, bins: Bins, groups: JetGroup
         for level in np.unique(cells[own, -1]):
             rows, cell = own[cells[own, -1] == level], (*outer, level)
             totals = contents[rows].sum(axis=0)
-            main.view(flow=True).value[cell], jets.view(flow=True).value[cell] = (
-                totals[:-1],
-                totals[-1],
-            )
+            main.view(flow=True).value[cell] = totals[:-1].reshape(shape)
+            jets.view(flow=True).value[cell] = totals[-1]
             products = _products_by_event(contents[rows], groups.event[rows])
             add_products(cell, products)
             within_classes = products + within_classes
@@ -71,12 +92,12 @@ def per_jet_histograms(name: str, entries: Entries, bins: Bins, groups: JetGroup
     return found
 
 
-def _contents_by_jet(entries: Entries, axis: Any, weight: Array) -> sparse.csr_array:
+def _contents_by_jet(entries: Entries, axes: Sequence[Any], weight: Array) -> sparse.csr_array:
     """Make a row for each jet: what it puts in each bin and flow bin, and lastly its weight."""
-    known = ~np.isnan(entries.value)
-    jet, place = entries.jet[known], axis.index(entries.value[known]) + 1
-    amount = np.broadcast_to(entries.amount, known.shape)[known] * weight[jet]
-    in_bins = sparse.csr_array((amount, (jet, place.astype(int))), (len(weight), axis.extent))
+    (entries, places), shape = places_of(entries, axes), [axis.extent for axis in axes]
+    where = (entries.jet, np.ravel_multi_index(places, shape))
+    amount = entries.amount * weight[entries.jet]
+    in_bins = sparse.csr_array((amount, where), (len(weight), math.prod(shape)))
     return sparse.hstack([in_bins, sparse.csr_array((weight * entries.counted)[:, None])], "csr")
 
 
@@ -84,6 +105,26 @@ def _products_by_event(contents: sparse.csr_array, event: Array) -> sparse.csr_a
     index = np.unique(event, return_inverse=True)[1]
     by_event = sparse.csr_array((np.ones(len(index)), (index, np.arange(len(index))))) @ contents
     return (by_event.T @ by_event).tocsr()
+
+
+def bin_by_jet(entries: Entries, axes: Sequence[Any], jets: int) -> Array:
+    """Give each jet's bin, or for a list its content in each bin.
+
+    The bins of two axes are counted in one row. A jet that is in no bin gets the number after the last.
+    """
+    (entries, places), shape = places_of(entries, axes), [axis.size for axis in axes]
+    inside = np.all([(own > 0) & (own <= n) for own, n in zip(places, shape, strict=True)], axis=0)
+    jet, place = (
+        entries.jet[inside],
+        np.ravel_multi_index([own[inside] - 1 for own in places], shape),
+    )
+    if entries.is_list:
+        contents = np.zeros((jets, math.prod(shape)), np.float32)
+        np.add.at(contents, (jet, place), np.asarray(entries.amount)[inside])
+        return contents
+    index = np.full(jets, math.prod(shape), np.int16)
+    index[jet] = place
+    return index
 
 
 def take_off(name: str, histogram: hist.Hist, dataset: str, shares: dict[str, list[float]]) -> None:

@@ -34,6 +34,8 @@ from .event_cuts import event_cuts
 from .isolation import without_isolated_leptons
 from .jet_rows import jet_rows, listed_jets, matches
 from .kernels.clustering import Clustering, cluster
+from .kernels.density import Modulation
+from .kernels.excess import soft_excess
 from .kernels.subtraction import median_density, subtract
 from .tags import TAGS
 
@@ -143,9 +145,11 @@ class JetProcessor(ProcessorABC):
     ) -> Iterator[tuple[Level, Reconstructed]]:
         settings, background = self.settings, self.background
         event_id, own_centrality = numbers(header.event_id), centrality_of(header)
-        if background and np.isfinite(background.column("centrality")).any():
-            centrality = background.centrality_with(event_id, own_centrality)
-            header = with_columns(header, {"centrality": nullable(centrality)})
+        if background:
+            chosen = background.draw(event_id, own_centrality)
+            if np.isfinite(background.column("centrality")).any():
+                centrality = background.centrality_with(chosen, own_centrality)
+                header = with_columns(header, {"centrality": nullable(centrality)})
         references: dict[str, Clustering] = {}
         for level, particles in signal.items():
             tag, particles = self.tag.take_out(
@@ -154,19 +158,18 @@ class JetProcessor(ProcessorABC):
             particles = self._jet_inputs(without_isolated_leptons(particles, settings))
             if level == "gen":
                 references["truth"] = self._signal_jets(particles)
+            if level == "gen" and not settings.truth:
                 if background and "gen" not in background.levels:
                     continue
                 particles = particles[particles.pt >= settings.min_pt]
-            if background and (level == "gen" or settings.embedding == "after_detector"):
+            is_overlaid = level == "gen" or settings.embedding == "after_detector"
+            if background and is_overlaid and not settings.truth:
                 if settings.all_jets and level == "reco":
                     references["signal"] = self._signal_jets(particles)
-                particles = self._jet_inputs(
-                    background.overlay(particles, event_id, level, own_centrality)
-                )
+                particles = self._jet_inputs(background.overlay(particles, event_id, level, chosen))
 
-            with_raw_pt = with_columns(particles, {"raw_pt": particles.pt})
-            survivors, rho = subtract(with_raw_pt, settings.subtraction)
-            references[level] = clustering = self._cluster(ak.to_packed(survivors))
+            clustering, rho, modulation = self._subtracted_jets(particles, references)
+            references[level] = clustering
             tag = self.tag.measure(tag, particles, rho, clustering.jets, settings)
             columns = {f"{self.tag.name}_{name}": column for name, column in tag.items()}
             events = with_columns(header, columns | {"rho": rho})
@@ -177,8 +180,17 @@ class JetProcessor(ProcessorABC):
             stored = jet_rows(
                 jets, clustering.particles, self.tag.column(rows, "phi"), references, settings
             )
-            rows = ak.to_packed(with_columns(rows, stored))
+            excess = soft_excess(particles, jets, modulation, settings.subtraction.max_eta)
+            rows = ak.to_packed(with_columns(rows, stored | {"excess": excess}))
             yield level, Reconstructed(ak.to_packed(events), rows)
+
+    def _subtracted_jets(
+        self, particles: ak.Array, references: dict[str, Clustering]
+    ) -> tuple[Clustering, Array, Modulation]:
+        if self.settings.truth:
+            return references["truth"], np.zeros(len(particles)), Modulation.flat(len(particles))
+        survivors, rho, modulation = subtract(_with_raw_pt(particles), self.settings.subtraction)
+        return self._cluster(ak.to_packed(survivors)), rho, modulation
 
     def _jet_inputs(self, particles: ak.Array) -> ak.Array:
         particles = particles[["pt", "eta", "phi", "kind"]]
@@ -215,10 +227,13 @@ class JetProcessor(ProcessorABC):
         """Cluster the signal alone. An event that holds its own background has no such jets."""
         subtraction = self.settings.subtraction
         is_bare = median_density(signal, subtraction) < MAX_SIGNAL_RHO
-        return self._cluster(
-            ak.to_packed(signal[(abs(signal.eta) < subtraction.max_eta) & is_bare])
-        )
+        signal = ak.to_packed(signal[(abs(signal.eta) < subtraction.max_eta) & is_bare])
+        return self._cluster(_with_raw_pt(signal) if self.settings.truth else signal)
 
     def _cluster(self, particles: ak.Array) -> Clustering:
         jets = self.settings.jets
         return cluster(particles, MATCH_PT_SHARE * jets.min_pt, jets.radius)
+
+
+def _with_raw_pt(particles: ak.Array) -> ak.Array:
+    return with_columns(particles, {"raw_pt": particles.pt})

@@ -10,7 +10,8 @@ import numpy as np
 from ..core.arrays import Array, numbers, with_columns
 from ..core.histograms import Histograms
 from ..core.identity import uniform
-from .calibration import JetRange, derive_correction, factor, usable
+from ..core.preparation import factor
+from .calibration import JetRange, derive_correction, usable
 
 COLUMNS = ["event_id", "jet", "pt", "eta", "phi", "weight", "gen_pt", "truth_pt"]
 PT_EDGES = [

@@ -1,6 +1,6 @@
 """From stored jets to the selected, calibrated and groomed ones, with the cutflow."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import awkward as ak
@@ -10,26 +10,19 @@ from scipy.special import ndtri
 
 from ..core.arrays import Array, nullable, numbers, with_columns
 from ..core.identity import derive, uniform
-from ..core.physics import Cuts, Grooming, Selection
+from ..core.physics import Cuts, Selection
+from ..core.preparation import Correction
 from ..core.tags import TERMS
 from .event_cuts import event_cuts
-from .jets import soft_drop
 from .tags import Tag
 
-SETS = ("learning", "classification")
+UNFOLDING_FROM = 0.6  # Of the classification set's lowest jet pT.
 # The fields of each list that grow with the jet's energy scale.
 SCALED_FIELDS = {
     "splittings": ("kt", "mass"),
     "particles": ("pt", "raw_pt"),
     "away_tracks": ("pt",),
 }
-Correction = Callable[[ak.Array], Array]  # From jets to the factor on the pT of each.
-
-
-def calibrated(jets: ak.Array, correction: Correction | None) -> ak.Array:
-    """Correct pt and mass, and keep the old pt as `raw_pt`."""
-    scale = correction(jets) if correction and len(jets) else 1.0
-    return with_columns(jets, {"pt": jets.pt * scale, "mass": jets.mass * scale, "raw_pt": jets.pt})
 
 
 def with_calibrated_tag(rows: ak.Array, tag: Tag, correction: Correction | None) -> ak.Array:
@@ -62,12 +55,10 @@ def varied(jets: ak.Array, tag: Tag, shift: float, smear: float, seed: int) -> a
     return with_columns(jets, columns)
 
 
-def groomed(jets: ak.Array, grooming: Grooming) -> ak.Array:
-    return with_columns(jets, {"sequence": soft_drop(jets.splittings, **dict(grooming))})
-
-
-def jet_cuts(jets: ak.Array, tag: Tag, selection: Selection, all_jets: bool) -> PackedSelection:
-    """Name every cut on the jets, and the two sets that they make."""
+def jet_cuts(
+    jets: ak.Array, tag: Tag, selection: Selection, sets: Mapping[str, Cuts], all_jets: bool
+) -> PackedSelection:
+    """Name every cut on the jets, and the sets that they make."""
     # The jets of an event with no tag were stored only if they are wanted, and face no cut on it.
     has_no_tag, pt = np.isnan(tag.column(jets, "pt")), numbers(jets.pt)
     cuts = PackedSelection()
@@ -75,8 +66,7 @@ def jet_cuts(jets: ak.Array, tag: Tag, selection: Selection, all_jets: bool) -> 
     cuts.add("jet", _tag_passes(jets, tag, selection, selection.loosest) | all_jets)
     cuts.add("jet_eta", abs(jets.eta) < selection.jet_max_eta)
     cuts.add("back_to_back", (tag.delta_phi(jets) > selection.min_delta_phi) | has_no_tag)
-    for name in SETS:
-        own: Cuts = getattr(selection, name)
+    for name, own in sets.items():
         cuts.add(f"{name}_tag", _tag_passes(jets, tag, selection, own) | has_no_tag)
         cuts.add(f"{name}_pt", (pt > own.jet_min_pt) & (pt < (own.jet_max_pt or np.inf)))
         cuts.add(name, cuts.all("jet", "jet_eta", "back_to_back", f"{name}_tag", f"{name}_pt"))
@@ -86,23 +76,28 @@ def jet_cuts(jets: ak.Array, tag: Tag, selection: Selection, all_jets: bool) -> 
 
 
 def select(
-    jets: ak.Array, tag: Tag, selection: Selection, all_jets: bool
+    jets: ak.Array, tag: Tag, selection: Selection, all_jets: bool, for_unfolding: bool = False
 ) -> tuple[ak.Array, dict[str, Any]]:
-    """Return the groomed jets that are in either set, and the count and weight after each cut."""
-    cuts = jet_cuts(jets, tag, selection, all_jets)
+    """Return the groomed jets that are in any set, and the count and weight after each cut."""
+    sets = selection.sets
+    if for_unfolding:  # Jets migrate into the classification set from both sides of its pT cuts.
+        softest = UNFOLDING_FROM * selection.classification.jet_min_pt
+        sets["unfolding"] = selection.classification.changed(jet_min_pt=softest, jet_max_pt=None)
+    cuts = jet_cuts(jets, tag, selection, sets, all_jets)
+    counted = ["learning", "classification", *(["wide"] if selection.wide else [])]
     steps = {
         "jet": cuts.all("jet"),
         "jet_eta": cuts.all("jet", "jet_eta"),
         "back_to_back": cuts.all("jet", "jet_eta", "back_to_back"),
-        **{name: cuts.all(name) for name in SETS},
+        **{name: cuts.all(name) for name in counted},
         **{name: cuts.all("learning", name) for name in ("no_splitting", "no_truth_match")},
     }
-    kept = cuts.any(*SETS)
+    kept = cuts.any(*sets)
     if all_jets:
         del steps["back_to_back"]
-        # A jet whose tag fails the cuts is in neither set, but is still scored.
-        kept |= cuts.all("jet_eta", "back_to_back") & cuts.any(*(f"{name}_pt" for name in SETS))
-    columns = {name: cuts.all(name) for name in (*SETS, "untagged")}
+        # A jet whose tag fails the cuts is in no set, but is still scored.
+        kept |= cuts.all("jet_eta", "back_to_back") & cuts.any(*(f"{name}_pt" for name in counted))
+    columns = {name: cuts.all(name) for name in (*sets, "untagged")}
     return with_columns(jets, columns | {"balance": tag.balance(jets)})[kept], _counted(jets, steps)
 
 

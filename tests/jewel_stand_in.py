@@ -18,6 +18,7 @@ MAIN = {
     **dict.fromkeys(("WEIGHTED", "COMPRESS"), True),
     **{"NEVENT": 10000, "NJOB": 0, "NF": 3, "PROCESS": "PPJJ", "CHANNEL": "MUON"},
     **{"SQRTS": 2760.0, "PTMIN": 5.0, "PTMAX": 350.0, "ETAMAX": 3.1, "PDFSET": 13100},
+    "WEXPO": 5.0,
 }
 MEDIUM = {"TI": 0.36, "TAUI": 0.6, "CENTRMIN": 0.0, "CENTRMAX": 10.0, "SIGMANN": 6.2}
 

@@ -1,7 +1,7 @@
 """The commands that start, run and tidy an analysis."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -17,10 +17,11 @@ def demo(
     workers: WorkerCount = None,
     overrides: Overrides = None,
 ) -> None:
-    """Run the whole analysis on bundled Delphes files."""
-    from ..starters import prepare_demo
+    """Run the paper's analysis on bundled events, and then a measurement on mock data."""
+    from ..demo import run_demo
 
-    run(prepare_demo(output), cluster=cluster, workers=workers, overrides=overrides)
+    for outcome in run_demo(output, overrides or [], cluster=cluster, workers=workers):
+        _summarise(outcome)
 
 
 def init(
@@ -41,19 +42,30 @@ def run(
     workers: WorkerCount = None,
     overrides: Overrides = None,
     skip_broken: SkipBroken = False,
+    scan: Annotated[
+        str | None,
+        Option(metavar="KEY=A,B", help="Run for each value of a setting, and compare the runs."),
+    ] = None,
 ) -> None:
     """Run what is missing or stale."""
-    from .. import pipeline
+    from .. import comparison, pipeline
 
-    outcome = pipeline.run(
-        config,
-        until=until,
-        cluster=cluster,
-        workers=workers,
-        overrides=overrides or [],
-        skip_broken=skip_broken,
-    )
-    _summarise(outcome)
+    options: dict[str, Any] = {
+        "until": until,
+        "cluster": cluster,
+        "workers": workers,
+        "overrides": overrides or [],
+        "skip_broken": skip_broken,
+    }
+    if scan is None:
+        _summarise(pipeline.run(config, **options))
+        return
+    outcomes = comparison.scan(config, scan, **options)
+    for outcome in outcomes:
+        _summarise(outcome)
+    if all(outcome.report for outcome in outcomes):
+        folders = [outcome.output for outcome in outcomes]
+        print(f"Comparison: {comparison.compare(folders, folders[0].with_name('comparison'))[0]}")
 
 
 def status(config: Config = Path("analysis.yaml"), overrides: Overrides = None) -> None:
@@ -104,6 +116,10 @@ def _summarise(outcome: "Outcome") -> None:
             print(f"{level}: {', '.join(counts)} jets in the learning set")
         for model, metrics in outcome.metrics.get(level, {}).items():
             print(f"{level}: {model} AUC {metrics['auc']:.3f} ± {metrics['auc_error']:.3f}")
+            for sample, entries in metrics.get("fractions", {}).items():
+                print(
+                    f"{level}: {model} fraction of {sample}: {'; '.join(map(_fraction, entries))}"
+                )
     for cause in outcome.skipped.values():
         print(f"Left out: {cause}")
     print(f"Report: {outcome.report}" if outcome.report else f"Output: {outcome.output}")
@@ -112,3 +128,11 @@ def _summarise(outcome: "Outcome") -> None:
 def _jet_count(sample: str, count: int, effective: float) -> str:
     worth = f" (with their weights, worth {effective:,.0f})" if effective < 0.9 * count else ""
     return f"{count:,} {sample}{worth}"
+
+
+def _fraction(entry: dict[str, Any]) -> str:
+    where = " at {:g}-{:g}%".format(*entry["centrality"]) if entry["centrality"] else ""
+    if entry["problem"]:
+        return f"none{where} ({entry['problem']})"
+    truth = f" (the mock data's truth is {entry['truth']:.2f})" if "truth" in entry else ""
+    return f"{entry['value']:.2f} ± {entry['error']:.2f}{where}{truth}"

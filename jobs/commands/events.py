@@ -99,6 +99,7 @@ def jewel(
     events: Events,
     medium: Annotated[bool, Option("--medium/--vacuum", help="Which kind the executable is.")],
     tag: Annotated[str, Option(help="photon, z, dijet or none.")] = "photon",
+    wide: Annotated[bool, Option("--wide", help="A wide spectrum, as `particles` needs.")] = False,
     seed: Seed = 0,
     cluster: ClusterName = "local",
     workers: WorkerCount = None,
@@ -108,7 +109,7 @@ def jewel(
     from ...core.config_file import overridden
     from ...core.generators import Jewel
 
-    given = {"executable": executable, "events": events, "medium": medium, "tag": tag}
+    given = {"executable": executable, "events": events, "medium": medium, "tag": tag, "wide": wide}
     _generate(Jewel.checked(overridden(given, overrides or [])), output, seed, cluster, workers)
 
 

@@ -22,6 +22,7 @@ Layout = Annotated[
     str | None, Option(help="An ntuple's layout: a preset's name, or a YAML file with the map.")
 ]
 RunFolder = Annotated[Path, Argument(help="The output folder of a finished run.")]
+LevelName = Annotated[str | None, Option(help="gen or reco. By default reco, if possible.")]
 ModelName = Annotated[str | None, Option(help="By default the run's first.")]
 
 

@@ -7,7 +7,9 @@ from typer import Argument, Option
 
 from .options import (
     ClusterName,
+    Folder,
     Layout,
+    LevelName,
     ModelName,
     Overrides,
     RunFolder,
@@ -23,7 +25,7 @@ def predict(
     output: Annotated[Path, Option("--output", "-o", help="The file to write.")] = Path(
         "scores.parquet"
     ),
-    level: Annotated[str | None, Option(help="gen or reco. By default reco, if possible.")] = None,
+    level: LevelName = None,
     model: ModelName = None,
     weight: Annotated[str | None, Option(help="The event weight's name, if not nominal.")] = None,
     layout: Layout = None,
@@ -51,3 +53,29 @@ def predict(
         skip_broken=skip_broken,
     )
     print(f"Scored {len(table):,} jets: {output}")
+
+
+def explain(
+    run: RunFolder,
+    event: Annotated[int | None, Option(help="An event's own number.")] = None,
+    sample: Annotated[str | None, Option(help="Take only this sample's jets.")] = None,
+    output: Annotated[Path | None, Option("--output", "-o", help="The page to write.")] = None,
+    level: LevelName = None,
+    model: ModelName = None,
+) -> None:
+    """Show what raised one jet's score or, with no --event, what accounts for all the scores."""
+    from ..explanation import explain
+
+    print(f"Wrote {explain(run, output, event=event, sample=sample, level=level, model=model)}")
+
+
+def compare(
+    runs: Annotated[list[Path], Argument(help="The output folders of finished runs.")],
+    output: Folder = Path("comparison"),
+    level: LevelName = None,
+) -> None:
+    """Put runs, and their models, side by side."""
+    from ..comparison import compare
+
+    page, lines = compare(runs, output, level=level)
+    print("\n".join([*lines, f"Comparison: {page}"]))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from .store import Store
+from .task import CHECKPOINTS
 
 
 @dataclass
@@ -43,7 +44,7 @@ def find_leftovers(
         kind = found.setdefault(f"results of {receipt.kind}", Leftovers())
         kind.add([store.receipt_path(receipt.kind, receipt.key), *paths])
     others = {
-        "files of interrupted tasks": hidden.values(),
+        "files of interrupted tasks": [*hidden.values(), *store.root.glob(f"{CHECKPOINTS}/*")],
         f"files set aside in {store.earlier}": store.earlier.rglob("*"),
         "files of batch jobs": store.root.glob("batch/**/*"),
     }

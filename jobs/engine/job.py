@@ -35,7 +35,9 @@ class Job:
             )
         folder = Path(tempfile.mkdtemp(".tmp", dir=self.scratch))
         start = time.perf_counter()
-        value = self.task.run(Output(folder, self.key, local_disk))
+        output = Output(folder, self.key, local_disk)
+        value = self.task.run(output)
+        output.checkpoint.unlink(missing_ok=True)
         gc.collect(1)  # A closed ROOT file is a cycle of objects, and they would pile up.
         paths = sorted(path for path in folder.rglob("*") if path.is_file())
         files = {path.relative_to(folder).as_posix(): file_digest(path) for path in paths}

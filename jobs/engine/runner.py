@@ -129,6 +129,8 @@ class Runner:
             receipt = self.store.receipt(blank.kind, blank.key)
             if receipt and not receipt.error:
                 self._use(receipt, folder)
+        if blank.key not in self.used and (receipt := self.store.borrow(blank.kind, blank.key)):
+            self._use(receipt, folder)
         return blank.key in self.used
 
     def _use(self, receipt: Receipt, folder: str) -> None:

@@ -73,6 +73,7 @@ class Store:
         self.set_aside: list[Path] = []
         self.aside_folder = self.earlier / time.strftime("%Y-%m-%d-%H%M%S")
         self._unsaved: dict[str, Receipt] = {}
+        self.others: list[Store] = []  # Those of other folders, whose results may be taken in.
         self.manifest = Manifest()
         self._shown_at: dict[str, list[str]] = {}
 
@@ -162,6 +163,19 @@ class Store:
         shutil.rmtree(report.folder)
         return receipt
 
+    def borrow(self, kind: str, key: str) -> Receipt | None:
+        """Take in a task that another folder has finished, with links to its files."""
+        for other in self.others if self.is_writable else ():
+            receipt = other.receipt(kind, key)
+            if receipt and not receipt.error and all((paths := other.paths_of(receipt)).values()):
+                folder = self.scratch / key
+                for name, path in paths.items():
+                    _link_or_copy(Path(path or ""), with_folder(folder / name))
+                folder.mkdir(exist_ok=True)
+                digests = {name: stored.digest for name, stored in receipt.files.items()}
+                return self.commit(receipt, Report(folder, digests, receipt.value, receipt.seconds))
+        return None
+
     def move_aside(self, path: Path) -> None:
         """Keep, under its own name, a file that no receipt could bring back."""
         target = self.aside_folder / path.relative_to(self.output)
@@ -172,3 +186,10 @@ class Store:
 
 def _with_stored_files(read: dict[str, Any]) -> dict[str, Any]:
     return read | {"files": {name: Stored(*facts) for name, facts in read["files"].items()}}
+
+
+def _link_or_copy(source: Path, target: Path) -> None:
+    try:
+        target.hardlink_to(source)
+    except OSError:  # Some file systems, such as AFS and EOS, have no links between folders.
+        shutil.copy2(source, target)

@@ -15,6 +15,7 @@ from ...core.section import Section
 from ...core.sources import Import, Sources, sources_of
 
 Value = TypeVar("Value")
+CHECKPOINTS = "checkpoints"  # A folder of the store.
 INTERNAL = ".internal"  # A task's files under this folder are for later tasks, and are not shown.
 
 
@@ -41,6 +42,11 @@ class Output:
     def part(self, *folders: str, suffix: str = ".parquet") -> Path:
         """Name a file after this task, in a folder that many tasks write to."""
         return self.path(*folders, self.key + suffix)
+
+    @property
+    def checkpoint(self) -> Path:
+        """Name a file that outlives a stopped attempt at this task. It goes when the task ends."""
+        return self.folder.parents[1] / CHECKPOINTS / self.key
 
     @contextmanager
     def workspace(self) -> Iterator[Path]:

@@ -36,12 +36,6 @@ def covered_eta(analysis: Analysis) -> dict[str, float]:
         names = ", ".join(f"'{name}'" for name in covered if covered[name] == value)
         analysis.runner.note(
             f"the events of {names}, or their background, end at |eta| = {value:g}, so rho is "
-            f"measured inside that, and jets within {jet_max_eta(analysis, value):g}"
+            f"measured inside that, and jets within {settings.jet_max_eta(value):g}"
         )
     return covered
-
-
-def jet_max_eta(analysis: Analysis, covered: float) -> float:
-    """A jet must lie wholly inside the covered area."""
-    settings = analysis.settings
-    return min(settings.selection.jet_max_eta, round(covered - settings.jets.radius, 6))

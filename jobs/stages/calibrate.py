@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import TypedDict
 
 from ..engine.task import File, Output, Task
-from .acceptance import jet_max_eta
 from .analysis import Analysis
 from .reconstruct import reconstruct
 
@@ -80,8 +79,8 @@ def calibrate(analysis: Analysis) -> Calibration | None:
             jets=jets,
             reference=reference,
             stored_pt=settings.jets.min_pt,
-            min_pt=max(settings.selection.learning.jet_min_pt, settings.jets.min_pt),
-            max_eta=jet_max_eta(analysis, max(chunk.max_eta for chunk in reco)),
+            min_pt=max(settings.selection.loosest.jet_min_pt, settings.jets.min_pt),
+            max_eta=settings.jet_max_eta(max(chunk.max_eta for chunk in reco)),
             centrality=settings.centrality,
             seed=settings.seed,
         )

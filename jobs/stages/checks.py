@@ -7,8 +7,9 @@ from typing import NamedTuple
 from ...core.schema import VACUUM
 from .analysis import Analysis
 from .calibrate import correction
+from .fitting import own_networks
 from .input_checks import checked_inputs
-from .networks import fit_networks, own_networks
+from .networks import fit_networks
 from .reconstruct import reconstruct
 from .score import Scores, score
 from .search import search

@@ -138,9 +138,9 @@ class DetectBlock(Task[BlockSummary]):
             seen = part.particles
             if self.draw:
                 signal = seen[["pt", "eta", "phi", "mass", "pdg_id"]]
-                merged = self.draw.background().overlay(
-                    signal, numbers(part.event_id), "gen", centrality_of(part)
-                )
+                background, identity = self.draw.background(), numbers(part.event_id)
+                chosen = background.draw(identity, centrality_of(part))
+                merged = background.overlay(signal, identity, "gen", chosen)
                 seen = ak.with_field(merged, FINAL, "status")
             replica = self.draw and self.draw.replica
             seed = seed_from(self.seed, self.events.fingerprint, self.first_row + start, replica)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from ...core.schema import MOCK_LABEL
 from ..engine.task import Output, Task
 from .detect import Draw
 from .source import EventFile
@@ -22,6 +23,7 @@ class WriteMockData(Task[dict[str, int]]):
     """Its value is the number of events that each sample gave."""
 
     files: dict[str, list[tuple[EventFile, float]]]  # By sample: each with its normalisation.
+    labels: dict[str, int | None]
     shares: dict[str, list[float]]  # By sample, and then by bin of centrality.
     draw: Draw | None  # It is None for pp data.
     limit: int | None
@@ -65,9 +67,8 @@ class WriteMockData(Task[dict[str, int]]):
 
         if not self.draw:
             return np.full(len(events), np.nan)
-        return self.draw.background().centrality_with(
-            numbers(events.event_id), centrality_of(events)
-        )
+        background, own = self.draw.background(), centrality_of(events)
+        return background.centrality_with(background.draw(numbers(events.event_id), own), own)
 
     def _batches(self, chosen: dict[str, "Array"]) -> Iterator["ak.Array"]:
         import numpy as np
@@ -90,18 +91,18 @@ class WriteMockData(Task[dict[str, int]]):
         from ...core.events import centrality_of
         from ...core.kinematics import wrap
 
-        candidates = events.candidates
+        candidates, label = events.candidates, self.labels[list(self.shares)[sample]]
         if self.draw:
-            identity, own_centrality = numbers(events.event_id), centrality_of(events)
-            candidates = self.draw.background().overlay(
-                candidates, identity, "reco", own_centrality
-            )
+            background, identity = self.draw.background(), numbers(events.event_id)
+            chosen = background.draw(identity, centrality_of(events))
+            candidates = background.overlay(candidates, identity, "reco", chosen)
             candidates = with_columns(candidates, {"phi": mapped(candidates.phi, wrap)})
         return records(
             {
                 "event": first_number + np.arange(len(events)),
                 "centrality": self._centrality(events),
                 "mock_sample": np.full(len(events), sample, np.int32),
+                MOCK_LABEL: np.full(len(events), np.nan if label is None else label, np.float32),
                 "candidates": candidates,
             }
         )

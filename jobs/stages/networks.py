@@ -1,66 +1,81 @@
-"""Training a network for each level, model and fold."""
+"""Training the networks of each level, model and fold."""
 
+import functools
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
 from ...core.files import seed_from
-from ...core.learning import TABLE_3, Hyperparameters
+from ...core.learning import TABLE_3, Hyperparameters, Lstm, weight_file
 from ...core.physics import Level
 from ...core.plugins import Plugin, running
 from ..engine.task import File, Output, Task
 from .analysis import Analysis
-from .fitting import TrainingSet, training_set
+from .fitting import TrainingSet, own_networks, own_targets, training_sets
 from .search import search
-from .select import select
 
 Losses = dict[str, list[float]]  # Of training and of validation, by epoch.
 
 
 @dataclass(frozen=True)
 class Networks:
-    """One model's networks at one level, by fold."""
+    """One model's networks at one level."""
 
     settings: Hyperparameters
     plugin: Plugin | None
-    weights: list[File]
-    losses: list[Losses] = field(default_factory=list, compare=False)
+    weights: list[list[File]]  # By fold.
+    losses: list[Losses] = field(default_factory=list, compare=False)  # Of each fold's first.
+
+    @property
+    def paths(self) -> list[list[Path]]:
+        return [[file.path for file in fold] for fold in self.weights]
+
+    @property
+    def targets(self) -> list[str]:
+        return [] if isinstance(self.settings, Lstm) else self.settings.targets
 
 
 Fitted = dict[Level, dict[str, Networks]]
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrainFold(Task[Losses]):
+class TrainNetwork(Task[Losses]):
     jets: TrainingSet
     settings: Hyperparameters
     plugin: Plugin | None
+    targets: dict[str, Plugin | None]  # A built-in one has no plugin.
     fold: int
+    member: int  # Which of the fold's networks it is.
     folder: str
 
     def run(self, output: Output) -> Losses:
         from ...models import networks
-        from ...models.data import JetDataset
-        from ...models.training import fit, on_one_thread, split
+        from ...models.targets import TARGETS
+        from ...models.training import fit, on_one_thread
 
-        given = self.jets
-        with on_one_thread(seed_from(given.seed, self.fold)):
-            network = networks.build(self.settings, self.plugin)
-            paths = [file.path for file in given.files]
-            jets = JetDataset.read(paths, networks.inputs_of(network), "learning").in_order()
-            parts = split(jets, self.fold, given.validation_share, given.seed)
+        targets: dict[str, Callable[[Any], Any]] = {
+            name: functools.partial(_own_truth, own) if own else TARGETS[name]
+            for name, own in self.targets.items()
+        }
+        place = [self.fold, self.member] if self.member else [self.fold]
+        with on_one_thread(seed_from(self.jets.seed, *place)):
+            estimator = networks.build(self.settings, self.plugin)
+            data = self.jets.for_fold(self.fold, targets)
             with running(self.plugin):
-                losses = fit(network, self.settings, *parts, given.match_pt, given.device)
-        networks.save(network, output.path(self.folder, f"fold{self.fold}.safetensors"))
+                losses = fit(estimator, self.settings, data, self.jets.device, output.checkpoint)
+        networks.save(estimator, output.path(self.folder, weight_file(self.fold, self.member)))
         return losses
 
 
-def own_networks(analysis: Analysis) -> dict[str, Plugin]:
-    """Find the code of the user's own models."""
-    settings = analysis.settings
-    return {
-        name: Plugin.named(settings.custom_models[name].network, analysis.base)
-        for name in settings.models
-        if name in settings.custom_models
-    }
+def _own_truth(plugin: Plugin, jets: Any) -> Any:
+    import awkward as ak
+
+    from ...core.arrays import numbers
+
+    function = plugin.load()
+    with plugin.running():
+        return numbers(ak.Array(function(jets))).astype(float).reshape(len(jets))
 
 
 def hyperparameters(analysis: Analysis, model: str, level: Level) -> Hyperparameters:
@@ -73,29 +88,41 @@ def hyperparameters(analysis: Analysis, model: str, level: Level) -> Hyperparame
     return settings.custom_models[model].changed(network="")  # Its code is in the key instead.
 
 
+def training_task(
+    analysis: Analysis, level: Level, model: str, fold: int, member: int
+) -> TrainNetwork:
+    settings = hyperparameters(analysis, model, level)
+    targets = [] if isinstance(settings, Lstm) else settings.targets
+    return TrainNetwork(
+        name=f"{level} {model}, fold {fold}, network {member + 1}",
+        jets=analysis.result(training_sets)[level, model],
+        settings=settings,
+        plugin=analysis.result(own_networks).get(model),
+        targets={name: analysis.result(own_targets).get(name) for name in targets},
+        fold=fold,
+        member=member,
+        folder=f"models/{level}/{model}",
+    )
+
+
 def fit_networks(analysis: Analysis) -> Fitted:
-    settings, selected = analysis.settings, analysis.result(select)
+    training = analysis.settings.training
     planned = {
         (level, model): [
-            TrainFold(
-                name=f"{level} {model}, fold {fold}",
-                jets=training_set(analysis, model, selected[level]),
-                settings=hyperparameters(analysis, model, level),
-                plugin=analysis.result(own_networks).get(model),
-                fold=fold,
-                folder=f"models/{level}/{model}",
-            )
-            for fold in range(settings.training.folds)
+            [training_task(analysis, level, model, fold, k) for k in range(training.networks)]
+            for fold in range(training.folds)
         ]
-        for model in settings.models
-        for level in selected
+        for level, model in analysis.result(training_sets)
     }
-    results = iter(analysis.do("train", [task for tasks in planned.values() for task in tasks]))
+    tasks = [task for folds in planned.values() for fold in folds for task in fold]
+    results = iter(analysis.do("train", tasks))
     fitted: Fitted = {}
-    for (level, model), tasks in planned.items():
-        own = [next(results) for _ in tasks]
-        weights, losses = [result.file() for result in own], [result.value for result in own]
+    for (level, model), folds in planned.items():
+        own = [[next(results) for _ in fold] for fold in folds]
         fitted.setdefault(level, {})[model] = Networks(
-            tasks[0].settings, tasks[0].plugin, weights, losses
+            settings=folds[0][0].settings,
+            plugin=folds[0][0].plugin,
+            weights=[[result.file() for result in fold] for fold in own],
+            losses=[fold[0].value for fold in own],
         )
     return fitted

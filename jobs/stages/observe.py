@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ...core.files import digest
+from ...core.labels import Label, labels_of
 from ...core.physics import Level
 from ...core.plugins import Plugin
+from ...core.presentation import Bins
 from ...core.schema import NOMINAL
-from ...core.settings import Bins
 from ...core.tags import TagName
 from ..engine.task import INTERNAL, File, Output, Result, Task
 from .acceptance import covered_eta
@@ -49,42 +50,51 @@ class Observed:
     background: Result[dict[str, Any]] | None
 
 
-@dataclass(frozen=True, kw_only=True)
-class FillHistograms(Task[None]):
-    files: list[File]
-    first_file: int
-    scores: dict[str, File]  # By model.
-    observables: dict[str, Plugin]
+@dataclass(frozen=True)
+class Observing:
+    """Says how the observables are worked out and binned."""
+
+    own: dict[str, Plugin]
     samples: dict[str, float]  # The |eta| out to which each has particles.
     bins: dict[str, Bins]
-    variations: list[str]
-    variation: str
+    second_bins: dict[str, Bins]
+    labels: dict[str, Label]
     tag: TagName
     centrality: list[float]
     radius: float
     tracker_eta: float | None
 
+    def arguments(self) -> dict[str, Any]:
+        """Return them as `ObservableProcessor` takes them."""
+        from ...processors.observables import Entries, entries_of
+
+        def entries(name: str, function: Any, jets: "ak.Array") -> Entries:
+            with self.own[name].running():
+                return entries_of(function(jets), len(jets), 1 + (name in self.second_bins))
+
+        extra = {name: functools.partial(entries, name, p.load()) for name, p in self.own.items()}
+        return {name: value for name, value in vars(self).items() if name != "own"} | {
+            "extra": extra
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class FillHistograms(Task[None]):
+    files: list[File]
+    first_file: int
+    scores: dict[str, File]  # By model.
+    observing: Observing
+    variations: list[str]
+    variation: str
+
     def run(self, output: Output) -> None:
         from coffea.processor import accumulate
 
         from ...core.histograms import write_histograms
-        from ...processors.observables import Entries, entries_of
         from ...processors.observation import ObservableProcessor
 
-        def own(plugin: Plugin, function: Any, jets: "ak.Array") -> Entries:
-            with plugin.running():
-                return entries_of(function(jets), len(jets))
-
         processor = ObservableProcessor(
-            samples=self.samples,
-            bins=self.bins,
-            variations=self.variations,
-            variation=self.variation,
-            tag=self.tag,
-            centrality=self.centrality,
-            radius=self.radius,
-            tracker_eta=self.tracker_eta,
-            extra={n: functools.partial(own, p, p.load()) for n, p in self.observables.items()},
+            variations=self.variations, variation=self.variation, **self.observing.arguments()
         )
         by_model = accumulate(map(processor.process, self._scored_jets()))
         named = {f"{model}/{name}": h for model, own in by_model.items() for name, h in own.items()}
@@ -188,9 +198,23 @@ def observe(analysis: Analysis) -> Observed:
     return Observed(histograms, *analysis.do("observe background", [task]))
 
 
+def observing(analysis: Analysis, level: Level, samples: dict[str, float]) -> Observing:
+    settings, own = analysis.settings, analysis.settings.observables
+    return Observing(
+        own=analysis.result(own_observables),
+        samples=samples,
+        bins=settings.all_bins | {name: given.bins for name, given in own.items()},
+        second_bins={name: given.second_bins for name, given in own.items() if given.second_bins},
+        labels=labels_of(settings.tag, own),
+        tag=settings.tag,
+        centrality=settings.centrality,
+        radius=settings.jets.radius,
+        tracker_eta=settings.detector.track_max_eta if level == "reco" else None,
+    )
+
+
 def _fill_tasks(analysis: Analysis) -> Iterator[tuple[Level, FillHistograms]]:
-    settings, varied = analysis.settings, analysis.result(variations)
-    own_bins = {name: given.bins for name, given in settings.observables.items()}
+    varied = analysis.result(variations)
     covered, parts = analysis.result(covered_eta), list(varied.items())
     if background := analysis.result(background_jets):
         parts.append((NOMINAL, background))
@@ -207,16 +231,10 @@ def _fill_tasks(analysis: Analysis) -> Iterator[tuple[Level, FillHistograms]]:
                     files=sequences.reported[first : first + FILES_PER_TASK],
                     first_file=first,
                     scores={model: s.scores for model, s in variant.result(score)[level].items()},
-                    observables=analysis.result(own_observables),
-                    samples=samples,
-                    bins=settings.all_bins | own_bins,
+                    observing=observing(analysis, level, samples),
                     variations=[
                         name for name, other in varied.items() if level in other.result(select)
                     ],
                     variation=variation,
-                    tag=settings.tag,
-                    centrality=settings.centrality,
-                    radius=settings.jets.radius,
-                    tracker_eta=settings.detector.track_max_eta if level == "reco" else None,
                 )
                 yield level, task

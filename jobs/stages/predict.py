@@ -1,47 +1,81 @@
-"""Scoring new jets with all the folds of a finished model."""
+"""Scoring new jets with all the networks of a finished model."""
 
 from collections import Counter
 from dataclasses import dataclass
 
 from ...core.plugins import running
-from ..engine.task import File, Output, Task
+from ..engine.task import INTERNAL, File, Output, Task
+from .analysis import Analysis
+from .apply import FILES_PER_TASK
 from .networks import Networks
+from .support import Support
 
-TRAINING_COLUMNS = ("sample", "label", "fold", "replica", "learning", "untagged")
+TRAINING_COLUMNS = (
+    "sample",
+    "generator",
+    "label",
+    "fold",
+    "replica",
+    "learning",
+    "wide",
+    "untagged",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
-class PredictJets(Task[dict[str, int]]):
-    """Its value says how many jets lie outside the training range of each variable."""
-
+class PredictJets(Task[Support]):
     files: list[File]
     networks: Networks
     metadata: File
-    notes: list[str]
 
-    def run(self, output: Output) -> dict[str, int]:
+    def run(self, output: Output) -> Support:
         from ...core.arrays import with_columns
-        from ...core.tables import stacked, write_table
+        from ...core.tables import write_table
         from ...models.data import JetDataset
+        from ...models.ensemble import Ensemble
         from ...models.metadata import ModelMetadata
-        from ...models.networks import load_folds
-        from ...models.scoring import predictions
+        from ...models.results import raw_results, result_columns
+        from ...models.scoring import has_level, mean_levels
+        from ...models.support import outside
         from ...models.training import on_one_thread
 
         given, model = self.networks, ModelMetadata.read(self.metadata.path)
-        outside: Counter[str] = Counter()
-        tables = []
+        dataset = JetDataset.read([file.path for file in self.files], model.inputs)
         with on_one_thread():
-            by_fold = load_folds(
-                [file.path for file in given.weights], given.settings, given.plugin
-            )
-            for file in self.files:
-                jets = JetDataset.read([file.path], model.inputs)
-                with running(given.plugin):
-                    columns, counts = predictions(by_fold, model, jets)
-                outside += Counter(counts)
-                kept = [name for name in jets.columns.fields if name not in TRAINING_COLUMNS]
-                tables.append(with_columns(jets.columns[kept], columns))
-        said = {"level": model.level, "model": model.model, "notes": self.notes, "outside": outside}
-        write_table(output.path("scores.parquet"), stacked(tables), "scores", **said)
-        return dict(outside)
+            ensemble = Ensemble.load(given.paths, given.settings, given.plugin)
+            with running(given.plugin):
+                opinion = (ensemble if given.plugin else ensemble.in_double_precision()).of(dataset)
+        jets = dataset.columns
+        columns = result_columns(raw_results(opinion, model.targets), model, jets) | {
+            "quenching": mean_levels(model.quenching, opinion.scores.double().numpy(), jets),
+            "classification": has_level(jets),
+        }
+        kept = jets[[name for name in jets.fields if name not in TRAINING_COLUMNS]]
+        write_table(output.path(INTERNAL, "scores"), with_columns(kept, columns), "scores")
+        counts = {n: int(rows.sum()) for n, rows in outside(jets, model.training_range).items()}
+        return Support(
+            jets=len(jets),
+            ranges=model.training_range,
+            outside=counts,
+            has_reference=model.vacuum is not None,
+        )
+
+
+def predict_jets(
+    analysis: Analysis, files: list[File], networks: Networks, metadata: File
+) -> tuple[list[File], Support]:
+    """Return the scores in parts, and how many jets lie outside the model's ranges."""
+    tasks = [
+        PredictJets(
+            name=f"from file {first}",
+            files=files[first : first + FILES_PER_TASK],
+            networks=networks,
+            metadata=metadata,
+        )
+        for first in range(0, len(files), FILES_PER_TASK)
+    ]
+    results = analysis.do("predict", tasks)
+    support = results[0].value
+    support["jets"] = sum(result.value["jets"] for result in results)
+    support["outside"] = dict(sum((Counter(r.value["outside"]) for r in results), Counter()))
+    return [result.file() for result in results], support

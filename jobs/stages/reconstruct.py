@@ -68,12 +68,17 @@ class ReconstructChunk(Task[None]):
                 write_table(path, ak.concatenate(parts), "jets", level=level)
 
 
-def reconstruct(analysis: Analysis, track_loss: float = 0.0, match: bool = True) -> list[Chunk]:
-    """With `match`, gen jets are made as the reco jets' reference, even if they are not stored."""
+def reconstruct(
+    analysis: Analysis, track_loss: float = 0.0, match: bool = True, truth: bool = False
+) -> list[Chunk]:
+    """With `match`, gen jets are made as the reco jets' reference, even if they are not stored.
+
+    With `truth`, the signal's own jets are stored as gen, and nothing else is.
+    """
     planned = [
         (file, task)
         for sample in sorted(analysis.settings.samples)
-        for file, task in _sample_tasks(analysis, sample, track_loss, match)
+        for file, task in _sample_tasks(analysis, sample, track_loss, match, truth)
     ]
     results = analysis.do("reconstruct", [task for _, task in planned])
     return [
@@ -94,7 +99,7 @@ def reconstruct(analysis: Analysis, track_loss: float = 0.0, match: bool = True)
 
 
 def _sample_tasks(
-    analysis: Analysis, sample: str, track_loss: float, match: bool
+    analysis: Analysis, sample: str, track_loss: float, match: bool, truth: bool
 ) -> Iterator[tuple[Detected, ReconstructChunk]]:
     settings, embedding = analysis.settings, analysis.settings.embedding_of(sample)
     files = [file for file in analysis.result(simulate) if file.source.sample == sample]
@@ -105,13 +110,11 @@ def _sample_tasks(
     wanted = analysis.result(choose_detector).levels
     for level in sorted(set(wanted) - set(available)):
         analysis.runner.note(f"sample '{sample}' is left out at {level}: its files lack that level")
-    if not (stored := common_levels([available, wanted])):
+    if not (stored := common_levels([own_levels, ["gen"]] if truth else [available, wanted])):
         return
-    # Where the detector saw the background, only gen tells the signal's jets from the rest.
-    needs_gen = "reco" in stored and (match or embedding == "before_detector")
+    narrow_sets = (settings.selection.learning, settings.selection.classification)
     all_jets = settings.takes_all_jets(sample)
     reconstruction = Reconstruction(
-        levels=own_levels if needs_gen else stored,
         embedding=embedding,
         min_pt=settings.background.min_pt,
         subtraction=settings.subtraction.changed(max_eta=analysis.result(covered_eta)[sample]),
@@ -119,8 +122,9 @@ def _sample_tasks(
         tag=settings.tag,
         z=settings.z,
         centrality=[*settings.centrality[:1], *settings.centrality[-1:]],
-        tag_min_pt=settings.selection.loosest.tag_min_pt if all_jets else 0.0,
+        tag_min_pt=min(cuts.tag_min_pt for cuts in narrow_sets) if all_jets else 0.0,
         all_jets=all_jets,
+        truth=truth,
         track_loss=track_loss,
         seed=settings.seed,
     )
@@ -128,6 +132,10 @@ def _sample_tasks(
         background = draw(analysis, library, replica) if library else None
         if file.draw not in (None, background):
             continue  # The detector saw another replica's background.
+        # Further replicas only train, and need no match. But where the detector saw the
+        # background, only gen tells the signal's jets from the rest.
+        needs_gen = (match and replica == 0) or embedding == "before_detector"
+        levels = own_levels if "reco" in stored and needs_gen else stored
         for rows in _chunks(file, settings.chunk_size):
             part = f"{file.events.fingerprint[:6]} from {rows.start}, replica {replica}"
             task = ReconstructChunk(
@@ -136,7 +144,7 @@ def _sample_tasks(
                 rows=(rows.start, rows.stop),
                 source=file.source.name,
                 sample=sample,
-                settings=reconstruction.changed(replica=replica),
+                settings=reconstruction.changed(replica=replica, levels=levels),
                 stored_levels=stored,
                 draw=background,
             )

@@ -7,16 +7,19 @@ from dataclasses import dataclass
 from typing import Any, TypedDict
 
 from ...core.files import read_json
-from ...core.physics import Jets, Selection
-from ...core.settings import Check, Figures
-from ...core.tags import TagName
+from ...core.labels import Conditions, labels_of
+from ...core.presentation import Figures, Observable
+from ...core.roles import SampleFacts
+from ...core.settings import Check
 from ..engine.task import File, Output, Task
-from .acceptance import covered_eta, jet_max_eta
 from .analysis import Analysis
 from .audit import audit
 from .background_jets import background_shares
 from .calibrate import calibrate
+from .input_checks import checked_inputs
+from .measure import conditions, measure, sample_facts
 from .observe import observe
+from .simulate import choose_detector
 
 REPORT = "report.html"
 _ONE_AT_A_TIME = threading.Lock()  # Matplotlib's style is global, and a worker may have threads.
@@ -50,10 +53,11 @@ class DrawFigures(Task[list[dict[str, str]]]):
     metrics: File
     histograms: File | None
     histogram_names: list[str] | None  # None stands for all that the file has.
-    labels: dict[str, int | None]
-    references: dict[str, str]
-    own_labels: dict[str, str]
-    tag: TagName
+    unfolded: File | None
+    samples: dict[str, SampleFacts]
+    background_kind: str
+    observables: dict[str, Observable]  # The user's own, if it draws them.
+    conditions: Conditions
     style: Figures
 
     def run(self, output: Output) -> list[dict[str, str]]:
@@ -68,19 +72,20 @@ class DrawFigures(Task[list[dict[str, str]]]):
         results = Results(
             metrics=read_json(self.metrics.path, "metrics"),
             histograms=histograms,
-            labels=self.labels,
-            references=self.references,
-            own_labels=self.own_labels,
-            tag=self.tag,
+            unfolded=_unfolded(self.unfolded),
+            samples=self.samples,
+            background_kind=self.background_kind,
+            labels=labels_of(self.conditions.tag, self.observables),
+            own_observables=list(self.observables),
+            conditions=self.conditions,
             level=self.level,
             model=self.model,
         )
         folder = output.folder.joinpath(
             "figures", *([self.level, self.model] if self.model else [])
         )
-        figures = FigureWriter(
-            folder, self.style, ", ".join(filter(None, [self.model, self.level]))
-        )
+        note = ", ".join(filter(None, [self.model, self.level]))
+        figures = FigureWriter(folder, self.style, note, results.heading())
         with _ONE_AT_A_TIME:
             DRAWINGS[self.drawing].draw(figures, results)
         return figures.entries
@@ -90,9 +95,9 @@ class DrawFigures(Task[list[dict[str, str]]]):
 class WritePage(Task[None]):
     metrics: File
     figures: list[tuple[dict[str, str], File]]  # What is said of each, and its PNG.
-    tag: TagName
-    selection: Selection
-    jets: Jets
+    unfolded: File | None
+    samples: dict[str, SampleFacts]
+    conditions: Conditions
     background_taken_off: list[str]  # The samples from whose histograms its jets were.
     unasked_checks: list[str]
     notes: list[str]
@@ -103,15 +108,25 @@ class WritePage(Task[None]):
 
         figures: list[dict[str, Any]] = [{**said, "png": png.path} for said, png in self.figures]
         settings = {
-            "tag": self.tag,
-            "selection": self.selection,
-            "jets": self.jets,
+            **vars(self.conditions),
             "background_taken_off": self.background_taken_off,
             "unasked": self.unasked_checks,
         }
         metrics = read_json(self.metrics.path, "metrics")
-        page = render(metrics, figures, settings, self.notes, self.skipped)
+        page = render(
+            metrics,
+            _unfolded(self.unfolded),
+            self.samples,
+            figures,
+            settings,
+            self.notes,
+            self.skipped,
+        )
         output.path(REPORT).write_text(page, "utf-8", "replace")
+
+
+def _unfolded(file: File | None) -> dict[str, Any]:
+    return read_json(file.path, "unfolded")["samples"] if file else {}
 
 
 def report(analysis: Analysis) -> None:
@@ -127,16 +142,17 @@ def report(analysis: Analysis) -> None:
         section = catalogue.value[task.drawing]["section"]
         for entry in result.value:
             said = entry | {"section": section, "level": task.level, "model": task.model}
+            # The report opens with the selection bias at the last level.
+            if section == "bias" and task.level != analysis.result(choose_detector).levels[-1]:
+                said["section"] = "audit"
             figures.append((said, result.file(suffix=f"/{entry['name']}.png")))
     page = WritePage(
         name=REPORT,
         metrics=analysis.result(audit),
         figures=sorted(figures, key=lambda figure: figure[0]["name"]),
-        tag=settings.tag,
-        selection=settings.selection.changed(
-            jet_max_eta=jet_max_eta(analysis, max(analysis.result(covered_eta).values()))
-        ),
-        jets=settings.jets,
+        unfolded=analysis.result(measure).unfolded,
+        samples=sample_facts(analysis),
+        conditions=conditions(analysis),
         background_taken_off=sorted(
             {s for by_sample in background_shares(analysis).values() for s in by_sample}
         ),
@@ -149,9 +165,11 @@ def report(analysis: Analysis) -> None:
 
 def _drawing_tasks(analysis: Analysis, index: int, drawing: Drawing) -> Iterator[DrawFigures]:
     settings = analysis.settings
-    own_labels = {name: given.label or name for name, given in settings.observables.items()}
-    reads_own = "own" in drawing["reads"]
-    observables = [*drawing["reads"], *(own_labels if reads_own else [])]
+    is_unfolded = drawing["reads"] == ["unfolded"]
+    own = settings.observables if is_unfolded or "own" in drawing["reads"] else {}
+    observables = [*drawing["reads"], *own]
+    background = [source for source in analysis.result(checked_inputs) if source.sample is None]
+    is_real = any("gen" not in source.contents["levels"] for source in background)
     for level, model, histograms, names in _subjects(analysis, drawing["for_each"], observables):
         yield DrawFigures(
             name=" ".join(filter(None, [drawing["section"], level, model])),
@@ -161,10 +179,11 @@ def _drawing_tasks(analysis: Analysis, index: int, drawing: Drawing) -> Iterator
             metrics=analysis.result(audit),
             histograms=histograms,
             histogram_names=names,
-            labels={name: sample.label for name, sample in settings.samples.items()},
-            references={name: s.reference for name, s in settings.samples.items() if s.reference},
-            own_labels=own_labels if reads_own else {},
-            tag=settings.tag,
+            unfolded=analysis.result(measure).unfolded if is_unfolded else None,
+            samples=sample_facts(analysis),
+            background_kind="Data" if is_real else "Simulation",
+            observables=own,
+            conditions=conditions(analysis),
             style=settings.figures,
         )
 
@@ -179,7 +198,7 @@ def _subjects(
             "background": observed.background.file(suffix=".json") if observed.background else None,
             "response": calibration.response if calibration else None,
         }
-        yield "", "", files[reads[0]] if reads else None, None
+        yield "", "", files.get(reads[0]) if reads else None, None
         return
     for level, models in observed.histograms.items():
         if for_each == "level":

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, TypedDict
 from ...core.files import seed_from
 from ...core.learning import Lstm
 from ...core.physics import Level
-from ..engine.task import File, Output, Task
+from ..engine.task import Output, Task
 from .analysis import Analysis
-from .fitting import TrainingSet, training_set
+from .fitting import TrainingSet, training_sets
 from .select import select
 
 if TYPE_CHECKING:
-    from ...models.data import JetDataset
+    from ...models.examples import FoldData
 
 Point = dict[str, float]
 
@@ -51,28 +51,20 @@ class TrainTrial(Task[float]):
     seed: int
 
     def run(self, output: Output) -> float:
-        from ...models.lstm import LstmNetwork
+        from ...models.networks import build
         from ...models.training import fit, on_one_thread
 
-        jets = self.jets
-        parts = _split_once(tuple(jets.files), jets.validation_share, jets.seed)
         with on_one_thread(self.seed):
-            network = LstmNetwork(self.settings)
-            return min(
-                fit(network, self.settings, *parts, jets.match_pt, jets.device)["validation"]
+            history = fit(
+                build(self.settings), self.settings, _read_once(self.jets), self.jets.device
             )
+        return min(history["validation"])
 
 
 @functools.lru_cache(maxsize=2)
-def _split_once(
-    files: tuple[File, ...], validation_share: float, seed: int
-) -> tuple["JetDataset", "JetDataset"]:
+def _read_once(jets: TrainingSet) -> "FoldData":
     """A worker reads a level's jets once for all its trials. Fold 0 stays unseen."""
-    from ...models.data import JetDataset
-    from ...models.training import split
-
-    jets = JetDataset.read([file.path for file in files], ["sequence"], "learning").in_order()
-    return split(jets, 0, validation_share, seed)
+    return jets.for_fold(0)
 
 
 def search(analysis: Analysis) -> dict[Level, Search]:
@@ -110,11 +102,11 @@ def _next_trials(
     }
     # The longest go first, so that no worker waits long for the last.
     order = sorted(points, key=lambda trial: -_cost(points[trial]))
-    repeats = range(settings.search.repeats)
+    repeats, sets = range(settings.search.repeats), analysis.result(training_sets)
     tasks = [
         TrainTrial(
             name=f"{level} trial {number + 1}, training {repeat + 1}",
-            jets=training_set(analysis, "lstm", analysis.result(select)[level]),
+            jets=sets[level, "lstm"],
             settings=settings.lstm.completed(points[level, number]),
             seed=seed_from(settings.seed, number, repeat),
         )

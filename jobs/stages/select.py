@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from ...core.config_file import resolve
 from ...core.errors import InputError
@@ -14,12 +14,15 @@ from ...core.files import file_digest
 from ...core.physics import Cuts, Grooming, JetCorrection, Level, Selection
 from ...core.tags import TagName
 from ..engine.task import File, Output, Task
-from .acceptance import jet_max_eta
 from .analysis import Analysis
 from .calibrate import correction
-from .reconstruct import reconstruct
+from .reconstruct import Chunk, reconstruct
+
+if TYPE_CHECKING:
+    import awkward as ak
 
 Cutflow = dict[str, dict[str, Any]]  # The count and the weight after each step.
+SETS = ("learning", "classification", "wide")
 Z_HINT = ". A Z needs the leptons' charges; an ntuple can give them in `layout.identified`"
 
 
@@ -79,6 +82,7 @@ class SelectJets(Task[Counted]):
     events: File
     level: Level
     sample: str
+    generator: str
     label: int | None
     all_jets: bool
     normalisation: float
@@ -92,6 +96,7 @@ class SelectJets(Task[Counted]):
     folds: int
     seed: int
     departure: Departure
+    for_unfolding: bool
 
     def run(self, output: Output) -> Counted:
         import awkward as ak
@@ -99,26 +104,16 @@ class SelectJets(Task[Counted]):
 
         from ...core.arrays import numbers, repeated, with_columns
         from ...core.identity import uniform
-        from ...core.tables import read_table, write_table
-        from ...processors import selection as steps
+        from ...core.tables import write_table
         from ...processors.event_cuts import weight_by_centrality
+        from ...processors.selection import event_cutflow
+        from ...processors.shapes import plain_shapes
         from ...processors.tags import TAGS
 
-        jets, events = (read_table(file.path, "jets") for file in (self.jets, self.events))
-        jets, events = (
-            with_columns(t, {"weight": t.weight * self.normalisation}) for t in (jets, events)
-        )
-        tag, departure, corrected = TAGS[self.tag], self.departure, self._correction()
-        jets, events = (steps.with_calibrated_tag(rows, tag, corrected) for rows in (jets, events))
-        jets = steps.calibrated(jets, corrected)
-        if departure.shift or departure.smear:
-            jets = steps.varied(jets, tag, departure.shift, departure.smear, self.seed)
-        jets, cutflow = steps.select(
-            steps.groomed(jets, self.grooming), tag, self.selection, self.all_jets
-        )
+        (jets, cutflow), events = self.selected(), self._read(self.events)
+        tag = TAGS[self.tag]
         cutflow = (
-            steps.event_cutflow(events, tag, self.selection, self.all_jets, self.centrality)
-            | cutflow
+            event_cutflow(events, tag, self.selection, self.all_jets, self.centrality) | cutflow
         )
         squared_weights = float(np.sum(numbers(jets.weight[jets.learning]) ** 2))
         counted = Counted(
@@ -135,15 +130,40 @@ class SelectJets(Task[Counted]):
             label = uniform(identity, self.seed, "label") < 0.5
         columns = {
             "sample": repeated(self.sample, len(jets)),
+            "generator": repeated(self.generator, len(jets)),
             "label": ak.mask(label.astype(np.int8), np.full(len(jets), self.label is not None)),
             "fold": (uniform(identity, self.seed, "fold") * self.folds).astype(np.int8),
         }
-        path, jets = output.part("sequences", self.level), with_columns(jets, columns)
+        jets = with_columns(jets, plain_shapes(jets) | columns)
+        path = output.part("sequences", self.level)
         write_table(path, jets, "sequences", level=self.level, folds=self.folds)
         return counted
 
+    def selected(self) -> tuple["ak.Array", Cutflow]:
+        """Return the calibrated and groomed jets that pass, and the cutflow of the jets."""
+        from ...core.preparation import calibrated, groomed
+        from ...processors.selection import select, varied
+        from ...processors.tags import TAGS
+
+        tag, departure = TAGS[self.tag], self.departure
+        jets = calibrated(self._read(self.jets), self._correction())
+        if departure.shift or departure.smear:
+            jets = varied(jets, tag, departure.shift, departure.smear, self.seed)
+        jets = groomed(jets, self.grooming)
+        return select(jets, tag, self.selection, self.all_jets, self.for_unfolding)
+
+    def _read(self, file: File) -> "ak.Array":
+        from ...core.arrays import with_columns
+        from ...core.tables import read_table
+        from ...processors.selection import with_calibrated_tag
+        from ...processors.tags import TAGS
+
+        rows = read_table(file.path, "jets")
+        rows = with_columns(rows, {"weight": rows.weight * self.normalisation})
+        return with_calibrated_tag(rows, TAGS[self.tag], self._correction())
+
     def _correction(self) -> Callable[[Any], Any] | None:
-        from ...processors.calibration import factor
+        from ...core.preparation import factor
         from ...processors.corrections import OwnCorrection
 
         if self.correction and self.own_correction:
@@ -153,40 +173,43 @@ class SelectJets(Task[Counted]):
         return None
 
 
+def selection_task(analysis: Analysis, chunk: Chunk, departure: Departure) -> SelectJets:
+    settings, sample = analysis.settings, analysis.settings.samples[chunk.sample]
+    own = analysis.result(own_corrections).get(chunk.sample)
+    return SelectJets(
+        name=f"{chunk.name}, {chunk.level}",
+        jets=chunk.jets,
+        events=chunk.events,
+        level=chunk.level,
+        sample=chunk.sample,
+        generator=sample.generator or "",
+        label=sample.label,
+        all_jets=settings.takes_all_jets(chunk.sample),
+        normalisation=chunk.normalisation,
+        correction=(own or analysis.result(correction)) if chunk.level == "reco" else None,
+        own_correction=sample.corrections,
+        radius=settings.jets.radius,
+        centrality=settings.centrality,
+        tag=settings.tag,
+        selection=settings.selection.changed(jet_max_eta=settings.jet_max_eta(chunk.max_eta)),
+        grooming=settings.grooming,
+        folds=settings.training.folds,
+        seed=settings.seed,
+        departure=departure,
+        for_unfolding=bool(settings.unfolded_samples) and chunk.replica == 0,
+    )
+
+
 def select(analysis: Analysis, departure: Departure = NOMINAL_SELECTION) -> Selected:
-    settings, chunks = analysis.settings, analysis.result(reconstruct)
-    own = analysis.result(own_corrections)
-    tasks = [
-        SelectJets(
-            name=f"{chunk.name}, {chunk.level}",
-            jets=chunk.jets,
-            events=chunk.events,
-            level=chunk.level,
-            sample=chunk.sample,
-            label=settings.samples[chunk.sample].label,
-            all_jets=settings.takes_all_jets(chunk.sample),
-            normalisation=chunk.normalisation,
-            correction=(own.get(chunk.sample) or analysis.result(correction))
-            if chunk.level == "reco"
-            else None,
-            own_correction=settings.samples[chunk.sample].corrections,
-            radius=settings.jets.radius,
-            centrality=settings.centrality,
-            tag=settings.tag,
-            selection=settings.selection.changed(jet_max_eta=jet_max_eta(analysis, chunk.max_eta)),
-            grooming=settings.grooming,
-            folds=settings.training.folds,
-            seed=settings.seed,
-            departure=departure,
-        )
-        for chunk in chunks
-    ]
+    chunks = analysis.result(reconstruct)
+    tasks = [selection_task(analysis, chunk, departure) for chunk in chunks]
     selected: Selected = {}
     for chunk, task, result in zip(chunks, tasks, analysis.do("select", tasks), strict=True):
         sequences, files = selected.setdefault(chunk.level, Sequences()), result.files.values()
         if task.label is not None:
             # This key ignores the classification cuts, so that a change to them trains nothing.
-            learning = replace(task, selection=task.selection.changed(classification=Cuts()))
+            selection = task.selection.changed(classification=Cuts())
+            learning = replace(task, selection=selection, for_unfolding=False)
             sequences.training.extend(File(f.path, analysis.runner.key(learning)) for f in files)
         if chunk.replica == 0:
             sequences.reported.extend(files)
@@ -207,7 +230,7 @@ def select_some(analysis: Analysis) -> Selected:
                 analysis.runner.note(
                     f"{outside:,} events of sample '{sample}' are cut, outside the centrality bins"
                 )
-            passing = [counts["learning"], counts["classification"]]
+            passing = [counts[name] for name in SETS if name in counts]
             if not (any if analysis.settings.samples[sample].label is None else all)(passing):
                 left = ", ".join(
                     f"{step} {counts[step]:,}"

@@ -4,32 +4,35 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...core.errors import InputError, require_extra
+from ...core.physics import Level
 from ...core.plugins import running
 from ...core.schema import MEDIUM, VACUUM
-from ..engine.task import Output, Task
+from ..engine.task import File, Output, Task
 from .analysis import Analysis
-from .networks import Networks, fit_networks, own_networks
+from .fitting import own_networks, own_targets
+from .networks import Networks, fit_networks
 from .score import score
+from .support import what_to_generate
 
-Metrics = dict[str, dict[str, Any]]  # By level and model.
+Metrics = dict[Level, dict[str, Any]]  # By level and model.
 
 
 @dataclass(frozen=True, kw_only=True)
 class ExportOnnx(Task[None]):
     networks: Networks
+    metadata: File
     folder: str
 
     def run(self, output: Output) -> None:
+        from ...models.ensemble import Ensemble
         from ...models.export import export_onnx
-        from ...models.networks import load_folds
+        from ...models.metadata import ModelMetadata
         from ...models.training import on_one_thread
 
-        given = self.networks
+        given, model = self.networks, ModelMetadata.read(self.metadata.path)
         with on_one_thread(), running(given.plugin):
-            by_fold = load_folds(
-                [file.path for file in given.weights], given.settings, given.plugin
-            )
-            export_onnx(by_fold, output.path(self.folder, "model.onnx"))
+            ensemble = Ensemble.load(given.paths, given.settings, given.plugin)
+            export_onnx(ensemble, model, output.path(self.folder, "model.onnx"))
 
 
 def check_training(analysis: Analysis) -> None:
@@ -41,13 +44,23 @@ def check_training(analysis: Analysis) -> None:
     if settings.onnx:
         require_extra("onnx", "onnx", "Exporting ONNX")
     analysis.result(own_networks)
+    analysis.result(own_targets)
 
 
 def train(analysis: Analysis) -> Metrics:
     fitted, scores = analysis.result(fit_networks), analysis.result(score)
+    for level, models in scores.items():
+        for model, scored in models.items():
+            if advice := what_to_generate(scored.metrics["support"], model):
+                analysis.runner.note(f"at {level}, {advice}")
     if analysis.settings.onnx:
         tasks = [
-            ExportOnnx(name=f"{level} {model}", networks=networks, folder=f"models/{level}/{model}")
+            ExportOnnx(
+                name=f"{level} {model}",
+                networks=networks,
+                metadata=scores[level][model].metadata,
+                folder=f"models/{level}/{model}",
+            )
             for level, models in fitted.items()
             for model, networks in models.items()
         ]

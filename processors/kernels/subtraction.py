@@ -5,6 +5,8 @@ and a spent ghost stays spent, so the only pair that matters is the one with its
 ghost. Each particle waits in a queue under that pair's key, and moves on when the ghost is spent.
 """
 
+from typing import NamedTuple
+
 import awkward as ak
 import numpy as np
 
@@ -27,37 +29,38 @@ PARTICLE = np.dtype(
 NOBODY = np.uint32(2**32 - 1)
 
 
+class Subtracted(NamedTuple):
+    survivors: ak.Array  # With their rapidity as `eta`.
+    rho: Array
+    modulation: Modulation
+
+
 def subtract(
     particles: ak.Array, settings: Subtraction, modulation: Modulation | None = None
-) -> tuple[ak.Array, Array]:
-    """Return the survivors, with their rapidity as `eta`, and each event's rho.
-
-    A `modulation` that is given replaces the one that the settings would have fitted.
-    """
+) -> Subtracted:
+    """A `modulation` that is given replaces the one that the settings would have fitted."""
     momenta = Momenta.of(particles)
-    y = _rapidities(momenta)
-    grid, flat = (settings.max_eta, settings.tile_size), Modulation.flat(len(particles))
-    if modulation is None:
-        modulation = (
-            fit_modulation(tile_densities(momenta, y, grid, flat)) if settings.flow else flat
-        )
-    rho = median_rho(tile_densities(momenta, y, grid, modulation))
+    if modulation is None and settings.flow:
+        modulation = fit_modulation(tiles_of(momenta, settings))
+    modulation = modulation or Modulation.flat(len(particles))
+    y, rho = _rapidities(momenta), median_rho(tiles_of(momenta, settings, modulation))
     ghosts = ghost_grid(settings.max_eta, settings.ghost_area, settings.max_distance)
     kept = _kept_pt(momenta, y, (rho, modulation), ghosts, settings.alpha)
     rows = np.flatnonzero(kept > 0)
     survivors = with_columns(ak.flatten(particles), {"pt": kept, "eta": y})[rows]
-    return jagged(np.searchsorted(rows, momenta.offsets), survivors), rho
+    return Subtracted(jagged(np.searchsorted(rows, momenta.offsets), survivors), rho, modulation)
 
 
-def tiles_of(particles: ak.Array, settings: Subtraction) -> Array:
-    momenta = Momenta.of(particles)
-    grid, flat = (settings.max_eta, settings.tile_size), Modulation.flat(len(particles))
-    return tile_densities(momenta, _rapidities(momenta), grid, flat)
+def tiles_of(
+    momenta: Momenta, settings: Subtraction, modulation: Modulation | None = None
+) -> Array:
+    grid, flat = (settings.max_eta, settings.tile_size), Modulation.flat(len(momenta.offsets) - 1)
+    return tile_densities(momenta, _rapidities(momenta), grid, modulation or flat)
 
 
 def median_density(particles: ak.Array, settings: Subtraction) -> Array:
     """Return each event's rho, as if its background were flat."""
-    return median_rho(tiles_of(particles, settings))
+    return median_rho(tiles_of(Momenta.of(particles), settings))
 
 
 def _rapidities(momenta: Momenta) -> Array:

@@ -17,6 +17,8 @@ PROCESSES: dict[JewelTag, Values] = {
 }
 CHANNELS = ("MUON", "ELEC")  # With any other word, JEWEL closes every decay of the Z.
 COLLISIONS: Values = {"SQRTS": 5020, "PTMAX": -1.0, "ETAMAX": 3.1, "WEIGHTED": False}
+# With this exponent, events are about flat in the logarithm of pT-hat.
+WIDE: Values = {"PTMIN": 80.0, "PTMAX": 400.0, "WEIGHTED": True, "WEXPO": 4.5}
 RECOILS: Values = {"KEEPRECOILS": True, "WRITESCATCEN": True, "WRITEDUMMIES": True}
 MEDIUM: Values = {"TI": 0.59, "TAUI": 0.4, "CENTRMIN": 0.0, "CENTRMAX": 10.0, "SIGMANN": 6.76}
 # NSET 0 turns the nuclear PDFs off, so that the medium is all that differs between classes.
@@ -40,7 +42,8 @@ def in_capitals(given: Mapping[str, bool | int | float | str]) -> Values:
 def main_parameters(jewel: Jewel, for_version: Values) -> Values:
     """Return the physics in the main file. `for_version` is what this JEWEL needs of its own."""
     recoils = RECOILS if jewel.medium else {}
-    return PROCESSES[jewel.tag] | COLLISIONS | for_version | recoils | in_capitals(jewel.parameters)
+    process = PROCESSES[jewel.tag] | COLLISIONS | (WIDE if jewel.wide else {})
+    return process | for_version | recoils | in_capitals(jewel.parameters)
 
 
 def check_settings(jewel: Jewel) -> None:

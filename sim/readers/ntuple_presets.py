@@ -6,6 +6,7 @@ from typing import Any
 
 from ...core.errors import InputError
 from ...core.layouts import Cut, Layout
+from ...core.schema import MOCK_LABEL
 from .ntuple_trees import PARQUET_TABLE, Trees
 
 Part = dict[str, Any]  # One section of a `Layout`, as it would be typed.
@@ -56,7 +57,7 @@ def _hiforest(tree: str) -> KnownLayout:
             "centrality": "hiBin",
             "centrality_step": HIBIN_PERCENT,
         },
-        columns=("run", "lumi", "evt", "vz", "pthat"),
+        columns=("run", "lumi", "evt", "vz", "pthat", MOCK_LABEL),
         particles=_polar("HiGenParticleAna/hi", "pt", "eta", "phi", pdg_id="pdg", status="sta"),
         identified={
             "photon": _polar(CMS_IDENTIFIED, "phoEt", "phoEta", "phoPhi"),

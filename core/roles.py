@@ -1,0 +1,24 @@
+"""What each sample is to a measurement."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Roles:
+    # Each medium sample, with the vacuum samples of its generator. The first gives central values.
+    templates: list[tuple[str, list[str]]]
+    references: dict[str, list[str]]  # Each sample that is measured, with its unquenched reference.
+    pp_data: list[str]
+    variations: dict[str, bool]  # Each says whether it changes the measured sample too.
+    background: str  # The name under which the background's own jets are listed.
+    background_shares: dict[str, list[float]]  # How much of them to take off, by sample and bin.
+
+
+@dataclass(frozen=True)
+class SampleFacts:
+    """What figures and tables must know of a sample."""
+
+    label: int | None
+    generator: str | None
+    reference: str | None
+    kind: str  # Data, Mock data or Simulation.

@@ -1,0 +1,193 @@
+"""A finished run, for notebooks."""
+
+import functools
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import awkward as ak
+import hist
+import numpy as np
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from ..core.arrays import numbers, with_columns
+from ..core.errors import InputError
+from ..core.files import read_json
+from ..core.histograms import Histograms, read_histograms
+from ..core.labels import Conditions, labels_of
+from ..core.physics import LEVELS
+from ..core.roles import SampleFacts
+from ..core.settings import Settings
+from ..core.spectra import texts
+from ..core.tables import from_arrow, read_metadata, stacked
+from .provenance import PROVENANCE, read_provenance
+
+if TYPE_CHECKING:
+    from ..plots.results import Results
+
+
+@dataclass(frozen=True)
+class Run:
+    """The results in a run's output folder.
+
+    Where a method takes `level`, the default is `reco` if the run has it. The default `model` is
+    the run's first.
+    """
+
+    folder: Path
+    settings: Settings
+    provenance: dict[str, Any]
+
+    @property
+    def samples(self) -> list[str]:
+        """The names of the samples."""
+        return list(self.settings.samples)
+
+    @functools.cached_property
+    def metrics(self) -> dict[str, Any]:
+        """All of `metrics.json`."""
+        return read_json(self._file("metrics.json"), "metrics")
+
+    def scores(self, level: str | None = None, model: str | None = None) -> ak.Array:
+        """Return a row for each selected jet, with its results but not its particles."""
+        return self._scores(level, model, None)
+
+    def jets(
+        self,
+        level: str | None = None,
+        model: str | None = None,
+        *,
+        sample: str | None = None,
+        event: int | None = None,
+    ) -> ak.Array:
+        """Return the same rows with their `particles` and `splittings`, which take more memory.
+
+        With `sample` or `event`, only the jets of that sample, or of that event number, are read.
+        """
+        (level, model), wanted = self.choose(level, model), pc.scalar(True)
+        for name, value in (("sample", sample), ("event", event)):
+            wanted &= pc.scalar(True) if value is None else pc.field(name) == value
+        if not len(scores := self._scores(level, model, wanted)):
+            return scores
+        files = sorted((self.folder / "sequences" / level).glob("*.parquet"))
+        parts = [pq.read_table(file, filters=wanted & (pc.field("replica") == 0)) for file in files]
+        jets, scores = map(_in_order, (stacked([from_arrow(p) for p in parts if len(p)]), scores))
+        return with_columns(scores, {n: jets[n] for n in jets.fields if jets[n].ndim > 1})
+
+    def histograms(self, level: str | None = None, model: str | None = None) -> Histograms:
+        """Return the `hist` objects by name. Their axes are named and labelled."""
+        level, model = self.choose(level, model)
+        return read_histograms(self._file(f"histograms/{level}/{model}.json"))
+
+    def fractions(
+        self, sample: str, level: str | None = None, model: str | None = None
+    ) -> list[dict[str, Any]]:
+        """Return a sample's quenched fraction, with its errors, for each bin of centrality."""
+        level, model = self.choose(level, model)
+        if sample not in (fitted := self.metrics[level][model].get("fractions", {})):
+            raise InputError(f"{self.folder}: has no fraction of '{sample}', at {level}")
+        return fitted[sample]
+
+    @functools.cached_property
+    def all_unfolded(self) -> dict[str, Any]:
+        """The samples of `unfolded.json`, which has the covariances and each source's shifts."""
+        path = self.folder / "unfolded.json"
+        return read_json(path, "unfolded")["samples"] if path.exists() else {}
+
+    def unfolded(self, sample: str, observable: str, centrality_bin: int = 0) -> hist.Hist:
+        """Return an unfolded density per jet, with statistical variances. Empty bins are NaN."""
+        entries = self.all_unfolded.get(sample, {}).get(observable, [])
+        if not 0 <= centrality_bin < len(entries):
+            raise InputError(
+                f"{self.folder}: has no unfolded {observable} of '{sample}' in that bin"
+            )
+        if (entry := entries[centrality_bin])["problem"]:
+            raise InputError(f"{observable} of '{sample}' is not unfolded: {entry['problem']}")
+        label = labels_of(self.settings.tag, self.settings.observables)[observable]
+        names = {"value": label.axis, "second_value": label.second_axis}
+        axes = [
+            hist.axis.Variable(edges, name=name, label=text, flow=False)
+            for edges, (name, text) in zip(entry["edges"], names.items(), strict=False)
+        ]
+        found = hist.Hist(*axes, storage="weight", label=label.density)
+        values, errors = (
+            np.array(entry[n], float).reshape(found.axes.size) for n in ("values", "errors")
+        )
+        found.view().value, found.view().variance = values, errors**2
+        return found
+
+    def choose(self, level: str | None, model: str | None) -> tuple[str, str]:
+        """Fill in the defaults, and refuse a level or a model that the run does not have."""
+        levels = [own for own in LEVELS if own in self.provenance["levels"]]
+        for what, asked, there in (
+            ("level", level, levels),
+            ("model", model, self.settings.models),
+        ):
+            if asked and asked not in there:
+                raise InputError(
+                    f"{self.folder}: has no {what} '{asked}'; it has {', '.join(there)}"
+                )
+        return level or levels[-1], model or self.settings.models[0]
+
+    def for_figures(
+        self, level: str, model: str, histograms: Histograms | None = None
+    ) -> "Results":
+        from ..plots.results import Results
+
+        settings, stored = self.settings, self.metrics.get("samples", {})
+        kinds = {
+            name: "Data" if own.data else "Simulation" for name, own in settings.samples.items()
+        }
+        samples = {
+            name: SampleFacts(
+                own.label, own.generator, own.reference, stored.get(name, kinds[name])
+            )
+            for name, own in settings.samples.items()
+        }
+        return Results(
+            metrics=self.metrics,
+            histograms=histograms or {},
+            unfolded=self.all_unfolded,
+            samples=samples,
+            background_kind="",
+            labels=labels_of(settings.tag, settings.observables),
+            own_observables=list(settings.observables),
+            conditions=Conditions.of(settings, self.provenance["max_eta"]),
+            level=level,
+            model=model,
+        )
+
+    def _scores(self, level: str | None, model: str | None, wanted: Any) -> ak.Array:
+        level, model = self.choose(level, model)
+        read_metadata(path := self._file(f"scores/{level}/{model}.parquet"), "scores")
+        return from_arrow(pq.read_table(path, filters=wanted))
+
+    def _file(self, name: str) -> Path:
+        if not (path := self.folder / name).is_file():
+            raise InputError(f"{path}: no such file; the run stopped at {self.provenance['until']}")
+        return path
+
+
+def open_run(folder: str | os.PathLike[str]) -> Run:
+    """Open the results of `jetquench run`. Nothing is read until it is asked for.
+
+    Args:
+        folder: The run's output folder.
+
+    Returns:
+        The `Run`, which gives its jets as awkward arrays, its histograms as `hist` objects, and
+        its fractions and unfolded distributions.
+    """
+    folder = Path(folder).absolute()
+    if not (folder / PROVENANCE).is_file():
+        raise InputError(f"{folder}: not the output folder of a finished run")
+    provenance = read_provenance(folder)
+    return Run(
+        folder, Settings.checked(provenance["settings"], str(folder / PROVENANCE)), provenance
+    )
+
+
+def _in_order(jets: ak.Array) -> ak.Array:
+    return jets[np.lexsort((numbers(jets.jet), numbers(jets.event_id), texts(jets, "sample")))]

@@ -1,0 +1,42 @@
+"""Telling the user for which jets a model has no results, and what would mend that."""
+
+from typing import TypedDict
+
+NOTABLE_SHARE = 0.02
+
+
+class Support(TypedDict):
+    """Counts the jets of the classification set, or those given to `predict`."""
+
+    jets: int
+    ranges: dict[str, tuple[float, float]]
+    outside: dict[str, int]  # By the variable that is out of range.
+    has_reference: bool
+
+
+def what_to_generate(support: Support, model: str) -> str:
+    """Return a note, or nothing if all but a few jets have their results."""
+    parts, limit = [], NOTABLE_SHARE * support["jets"]
+    low, high = support["ranges"]["pt"]
+    if (count := support["outside"].get("pt", 0)) > limit:
+        span = f"from {low:.0f} to {high:.0f} GeV" if low < high else "of no pT"
+        parts.append(
+            f"{count:,} for their pT, as the samples support jets {span}. Generate tags from 0.8 "
+            "times the lowest jet pT that you need to 1.6 times the highest; 'generate jewel "
+            "--wide' covers jets of 100 to 250 GeV"
+        )
+    low, high = support["ranges"]["rho"]
+    if (count := support["outside"].get("rho", 0)) > limit:
+        parts.append(
+            f"{count:,} for their rho, as the samples support {max(low, 0):.0f} to {high:.0f} GeV. "
+            "Embed them in a background that has every centrality; 'generate angantyr "
+            "--centrality' makes one"
+        )
+    if parts:
+        return (
+            f"{model} gives some of {support['jets']:,} jets only a score, and null for the other "
+            f"results: {'; and '.join(parts)}"
+        )
+    if not support["has_reference"]:
+        return f"{model} gives no vacuum_p, as it has too few unquenched jets to compare with"
+    return ""
