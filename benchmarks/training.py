@@ -12,7 +12,9 @@ from measure import Cost, of_call, of_command, on_cores, row
 from jetquench.core.learning import PAPER_JETS, TABLE_3, Lstm
 from jetquench.models.data import JetDataset
 from jetquench.models.lstm import LstmNetwork
-from jetquench.models.training import fit, split
+from jetquench.models.training import fit
+from jetquench.models.examples import FoldData
+from jetquench.models.networks import build
 
 EPOCHS = 5
 
@@ -37,18 +39,20 @@ def plain_seconds(settings, jets, steps, epochs):
 
 def exported(work):
     folder = work / "whole/out/sequences/gen"
-    return folder, *split(
-        JetDataset.read(sorted(folder.iterdir()), ["sequence"], "learning"), 0, 0.1, 0
-    )
+    jets = JetDataset.read(sorted(folder.iterdir()), ["sequence"], "learning")
+    return folder, jets, FoldData([lambda: jets], 0, 0.1, 0).parts(0)[0].jets
 
 
 def epoch(files, work):
-    _, training, validation = exported(work)
-    jets = training.take(np.random.default_rng(0).integers(len(training), size=PAPER_JETS))
+    _, everything, training = exported(work)
+    count = round(PAPER_JETS * len(everything) / len(training))
+    repeated = everything.take(np.random.default_rng(0).integers(len(everything), size=count))
+    data = FoldData([lambda: repeated], 0, 0.1, 0)
+    jets = data.parts(0)[0].jets
     settings = Lstm(preset="paper", epochs=EPOCHS).completed(TABLE_3["gen"])
     torch.set_num_threads(1)
     with on_cores(1):
-        cost = of_call(lambda: fit(LstmNetwork(settings), settings, jets, validation))
+        cost = of_call(lambda: fit(build(settings), settings, data))
         peer = plain_seconds(settings, jets, math.ceil(PAPER_JETS / settings.batch_size), EPOCHS)
     row(
         "An epoch of Table 3's LSTM",
@@ -60,7 +64,7 @@ def epoch(files, work):
 
 
 def search(files, work):
-    folder, training, _ = exported(work)
+    folder, _, training = exported(work)
     with on_cores(2):
         cost = of_command(
             JETQUENCH, "train", folder, "-o", work / "search", "--set", "search.enabled=true"

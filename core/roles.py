@@ -22,3 +22,4 @@ class SampleFacts:
     generator: str | None
     reference: str | None
     kind: str  # Data, Mock data or Simulation.
+    is_pp: bool  # It is pp data.

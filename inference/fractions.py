@@ -13,13 +13,17 @@ from iminuit.cost import template_chi2_da
 from scipy import stats
 
 from ..core.arrays import Array, numbers
-from ..core.weights import effective_count, error_from
+from ..core.weights import effective_count, error_from, mean
 
 MIN_JETS = 20  # Effective ones, in the data and in each template.
 JETS_PER_SLICE, MAX_SLICES = 200, 5  # The fraction may change with pT, so slices are fitted apart.
-JETS_PER_BIN, MIN_BINS, MAX_BINS = 25, 3, 10
+JETS_PER_BIN, MIN_BINS, MAX_BINS = 30, 3, 8
+# A fit is biased where the templates' difference is not much larger than its own noise. So the
+# whole, each slice and each bin must bring this much chi^2 between them.
+MIN_CHI2, SLICE_CHI2, BIN_CHI2 = 9, 150, 15
 MATCHING_JETS, MAX_MATCHING_BINS = 25, 4
 MAX_ERROR = 0.5
+TOO_ALIKE = "the score tells the templates apart too little for so few jets"
 CONFIDENCE = 0.95
 LOWEST_SHARES = (0.1, 0.25, 0.5)  # Of the reference. The bound tries these, and pays for each.
 
@@ -53,8 +57,13 @@ def fit_fraction(data: Scores, vacuum: Scores, medium: Scores) -> Fit:
     """Fit the data's scores as a mixture of the two templates' scores."""
     _require_jets({"the data": data, "the vacuum template": vacuum, "the medium template": medium})
     data, vacuum, medium = _without_trends([data, vacuum, medium], vacuum)
-    fewest = min(effective_count(own.weight) for own in (data, vacuum, medium))
-    edges = _edges(data, int(np.clip(fewest // JETS_PER_SLICE, 1, MAX_SLICES)))
+    if _separation(vacuum, medium) < MIN_CHI2:
+        raise NoResult(TOO_ALIKE)
+    allowed = [
+        effective_count(data.weight) / JETS_PER_SLICE,
+        _separation(vacuum, medium) / SLICE_CHI2,
+    ]
+    edges = _edges(data, int(np.clip(min(allowed), 1, MAX_SLICES)))
     slices = []
     for low, high in itertools.pairwise(edges):
         own, *templates = (s.where((s.pt >= low) & (s.pt < high)) for s in (data, vacuum, medium))
@@ -67,7 +76,7 @@ def fit_fraction(data: Scores, vacuum: Scores, medium: Scores) -> Fit:
         p_value=float(stats.chi2.sf(chi2.sum(), freedom.sum())),
     )
     if not fit.error < MAX_ERROR:
-        raise NoResult("the score tells the templates apart too little for so few jets")
+        raise NoResult(TOO_ALIKE)
     return fit
 
 
@@ -97,9 +106,10 @@ def lower_bound(data: Scores, reference: Scores) -> float:
 def _fit_slice(data: Scores, vacuum: Scores, medium: Scores) -> tuple[float, float, float, int]:
     """Return the fraction, its error, the chi^2 and the degrees of freedom."""
     fewest = min(effective_count(own.weight) for own in (data, vacuum, medium))
-    bins = int(np.clip(fewest // JETS_PER_BIN, MIN_BINS, MAX_BINS))
-    score, weight = (np.append(a, b) for a, b in zip(vacuum[::3], medium[::3], strict=True))
-    cuts = np.unique(_quantiles(score, weight, np.arange(1, bins) / bins))
+    allowed = [fewest / JETS_PER_BIN, _separation(vacuum, medium) / BIN_CHI2]
+    bins = int(np.clip(min(allowed), MIN_BINS, MAX_BINS))
+    # Bins that the data fills equally keep the fit away from empty ones, even near 0 and 1.
+    cuts = np.unique(_quantiles(data.score, data.weight, np.arange(1, bins) / bins))
 
     def shares(own: Scores) -> tuple[Array, Array]:
         """Give each bin's share of the jets, and the variance of that."""
@@ -120,11 +130,22 @@ def _fit_slice(data: Scores, vacuum: Scores, medium: Scores) -> tuple[float, flo
             jets * observed[filled], jets * expected[filled], jets**2 * spread[filled]
         )
 
-    minuit = Minuit(chi2, fraction=0.5)
-    minuit.limits["fraction"] = (-4, 5)
+    # The means give a first value. Far outside 0 to 1, the chi^2 has false minima.
+    means = [own @ np.arange(len(own)) for own in (observed, first, second)]
+    start = np.clip((means[0] - means[1]) / (means[2] - means[1] or 1), 0, 1)
+    minuit = Minuit(chi2, fraction=start)
+    minuit.limits["fraction"], minuit.errors["fraction"] = (-4, 5), 0.05
     if not minuit.migrad().hesse().valid or minuit.fmin.has_parameters_at_limit:
         raise NoResult("the fit did not converge")
     return minuit.values[0], minuit.errors[0], chi2(minuit.values[0]), max(filled.sum() - 2, 1)
+
+
+def _separation(vacuum: Scores, medium: Scores) -> float:
+    """Return the chi^2 between the templates' mean scores."""
+    (first, of_first), (second, of_second) = (
+        mean(s.score, s.weight, s.event) for s in (vacuum, medium)
+    )
+    return (second - first) ** 2 / (of_first**2 + of_second**2 or 1)
 
 
 def _without_trends(samples: list[Scores], unquenched: Scores) -> list[Scores]:

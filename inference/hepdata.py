@@ -8,6 +8,7 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from ..core.labels import Conditions
+from ..core.roles import SampleFacts
 from .fractions import CONFIDENCE
 from .tables import Table
 
@@ -19,17 +20,15 @@ def write_record(
     folder: Path,
     tables: Sequence[Table],
     conditions: Conditions,
-    kinds: Mapping[str, str],
-    pp_data: Sequence[str],
+    samples: Mapping[str, SampleFacts],
 ) -> None:
-    """`kinds` says of each sample whether it is data, mock data or simulation."""
     documents: list[dict[str, Any]] = [
         {"comment": "Jet quenching, jet by jet, measured with jetquench (after arXiv:2511.04005)."}
     ]
     for table in tables:
-        system = "pp" if table.sample in pp_data else conditions.collision.system
+        system = "pp" if samples[table.sample].is_pp else conditions.collision.system
         qualifiers = {
-            "Sample": f"{table.sample} ({kinds[table.sample].lower()})",
+            "Sample": f"{table.sample} ({samples[table.sample].kind.lower()})",
             "System": system,
             "SQRT(S)/NUCLEON": conditions.energy,
             "Centrality": table.centrality,

@@ -14,6 +14,7 @@ from ..core.systematics import by_source
 
 Numbers = Sequence[float | None]
 Entry = Mapping[str, Any]
+EMPTY = "the bin is empty, in the data or in the simulation"
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ def distribution_tables(sample: str, name: str, label: Label, entry: Entry) -> I
             errors={"stat": own["errors"], **_by_source(own["systematics"])},
             centrality=_centrality(entry),
             covariance=own["covariance"],
-            problems=["the bin is empty" if value is None else None for value in own["values"]],
+            problems=[EMPTY if value is None else None for value in own["values"]],
         )
 
 

@@ -15,6 +15,7 @@ from ..core.arrays import Array
 REPLICAS, EVENTS_AT_A_TIME = 200, 20_000
 # It stops once an iteration moves the bins by less than this share of their errors, as an rms.
 SETTLED, MAX_ITERATIONS = 0.1, 15
+SIGNIFICANT = 3.0  # Standard errors.
 
 
 class Binned(NamedTuple):
@@ -113,6 +114,9 @@ def _iterations(
             # a simulation that has the unfolded spectrum of pT.
             factors = _divided(estimate, prior)
             true, detected = (_per_jet(sums, factors) for sums in of_simulation)
+            if replicas:  # Where the detector is left with nothing, nothing can be scaled back.
+                is_lost = detected[0] < SIGNIFICANT * detected.std(axis=0)
+                true = np.where(is_lost, np.nan, true)
             yield _per_jet(of_data[0], np.ones_like(factors)) * _divided(true, detected)
         else:
             yield _per_jet_in_set(estimate.reshape(len(estimate), -1, per_pt), shape)

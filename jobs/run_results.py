@@ -142,7 +142,11 @@ class Run:
         }
         samples = {
             name: SampleFacts(
-                own.label, own.generator, own.reference, stored.get(name, kinds[name])
+                own.label,
+                own.generator,
+                own.reference,
+                stored.get(name, kinds[name]),
+                own.data == "pp",
             )
             for name, own in settings.samples.items()
         }

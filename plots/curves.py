@@ -122,6 +122,8 @@ def draw_reference(ax: Any, curve: Curve, label: str) -> None:
         label=label,
         zorder=0,
     )
+    centres = (curve.edges[:-1] + curve.edges[1:]) / 2
+    ax.vlines(centres, values - curve.errors, values + curve.errors, REFERENCE_LINE, lw=0.5)
     ax.set_xlim(curve.edges[0], curve.edges[-1])
 
 

@@ -129,7 +129,7 @@ def tracks(figures: FigureWriter, results: Results) -> None:
 
 def lund_planes(figures: FigureWriter, results: Results) -> None:
     caption = (
-        "Ungroomed primary splittings per jet and unit area, and below their ratios to those of all "
+        "Ungroomed primary splittings per jet and unit area, and below their ratios to all "
         f"vacuum jets. {HALVES_MEANING} A ratio is blank where few splittings make it."
     )
     with figures.figure("lund", "Lund planes", caption, columns=3, rows=2) as axes:

@@ -82,9 +82,12 @@ class Results:
             where = rf"any centrality (mean $\rho$ = {background['rho'][0]:.0f} GeV)"
         else:
             where = "any centrality"
-        system = rf"{plain(conditions.collision.system)}, $\sqrt{{s_{{NN}}}}$ = {conditions.energy}"
+        system = plain(conditions.collision.system)
+        if all(self.samples[name].is_pp for name in samples):
+            system = f"pp in a {system} background" if background else "pp"
+        system += rf", $\sqrt{{s_{{NN}}}}$ = {conditions.energy}"
         lines = [
-            f"{system}, {where}; {conditions.algorithm}",
+            f"{system}, {where}, {conditions.algorithm}",
             conditions.cuts(jet_set) if jet_set else "",
             remark,
         ]

@@ -39,7 +39,7 @@ CLASS_LOOKS = [
     Look("#2166AC", "v"),
 ]
 REFERENCE_FILL, REFERENCE_LINE = "#DDDDDD", "#555555"
-PANEL_WIDTH, PANEL_HEIGHT, RATIO_HEIGHT, LINE_HEIGHT = 3.5, 2.9, 1.25, 0.22  # Inches, at 13 points.
+PANEL_WIDTH, PANEL_HEIGHT, RATIO_HEIGHT, LINE_HEIGHT = 3.5, 2.9, 1.25, 0.25  # Inches, at 13 points.
 # The keys of an experiment's style that are taken, beside its fonts and the sizes of its ticks.
 STYLE_ENDINGS = (".direction", "tick.top", "tick.right", ".minor.visible", ".labellocation")
 

@@ -110,7 +110,7 @@ def _products_by_event(contents: sparse.csr_array, event: Array) -> sparse.csr_a
 def bin_by_jet(entries: Entries, axes: Sequence[Any], jets: int) -> Array:
     """Give each jet's bin, or for a list its content in each bin.
 
-    The bins of two axes are counted in one row. A jet that is in no bin gets the number after the last.
+    The bins of two axes are counted in one row. A jet in no bin gets the number after the last.
     """
     (entries, places), shape = places_of(entries, axes), [axis.size for axis in axes]
     inside = np.all([(own > 0) & (own <= n) for own, n in zip(places, shape, strict=True)], axis=0)

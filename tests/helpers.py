@@ -72,7 +72,7 @@ def small_analysis(folder, **changes):
         "background": {"files": "data/background.parquet"},
         "levels": "gen",
         "lstm": {"epochs": 2},
-        "training": {"folds": 2, "validation_share": 0.3},
+        "training": {"folds": 2, "networks": 1, "validation_share": 0.3},
         "figures": {"dpi": 50},
     }
     (folder / "analysis.yaml").write_text(json.dumps(settings | changes))

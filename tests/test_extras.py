@@ -56,7 +56,13 @@ def out(tmp_path_factory, run):
                 "bins": {"count": 10, "low": 0, "high": 100},
             }
         },
-        systematics={"energy_scale": 0.05, "energy_resolution": 0.05, "tracking": 0.2},
+        systematics={
+            "energy_scale": 0.05,
+            "energy_resolution": 0.05,
+            "tracking": 0.2,
+            "subtraction": {"near": {"max_distance": 0.1}},
+            "background": {"files": "data/background.parquet", "rotate": False},
+        },
         audit=["null_test", "other_background", "no_thermal", "inside_only"],
         onnx=True,
     )
@@ -89,6 +95,10 @@ def test_variations_move_the_histograms_the_right_way(out):
         histograms["xi"]["vacuum", "tracking", sum, sum].value
         < 0.95 * histograms["xi"]["vacuum", "nominal", sum, sum].value
     )
+    # Ghosts that reach less far leave more of the background.
+    assert mean("count", "subtraction_near") > mean("count", "nominal") + 3
+    assert (out / "variations/subtraction_near/calibration").exists()
+    assert mean("x", "background") != mean("x", "nominal")
     assert 15 < mean("count", "nominal") < 50
     assert not (out / "variations/tracking/models").exists()
 

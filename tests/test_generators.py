@@ -57,6 +57,14 @@ def test_jewel_gets_the_papers_settings_own_seeds_and_shared_tables(tmp_path, je
     assert ak.any(events.particles.status == 3)
 
 
+def test_one_option_makes_a_wide_weighted_spectrum(tmp_path, jewel, scheduler):
+    options = ["--vacuum", "--wide", "-n", 3, "-o", tmp_path / "wide", "--cluster", scheduler]
+    done = cli("generate", "jewel", jewel, *options)
+    assert done.returncode == 0, done.stderr
+    wanted = {"PTMIN": 80, "PTMAX": 400, "WEIGHTED": True, "WEXPO": 4.5}
+    assert wanted.items() <= asked(jewel)[-1].items()
+
+
 def test_a_failed_job_is_reported_and_only_it_is_repeated(tmp_path, jewel, scheduler):
     def generate(*overrides):
         given = {"executable": str(jewel), "events": 13, "events_per_job": 3, "medium": False}

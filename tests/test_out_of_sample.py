@@ -29,7 +29,7 @@ def test_no_jet_is_scored_by_a_network_that_trained_or_validated_on_it(tmp_path,
         tmp_path,
         models="memory",
         custom_models={"memory": {"network": "memory.py:Memory", "epochs": 1}},
-        training={"folds": 4, "validation_share": 0.3},
+        training={"folds": 4, "networks": 2, "validation_share": 0.3},
     )
     out = run(config, until="train").output
     scores = rows(out / "scores")

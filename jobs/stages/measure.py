@@ -32,7 +32,7 @@ class WriteResults(Task[None]):
     samples: dict[str, SampleFacts]
     observables: dict[str, Observable]
     conditions: Conditions
-    data: dict[str, str]  # The samples that go into the record, as `AA` or `pp`.
+    data: list[str]  # The samples that go into the record.
 
     def run(self, output: Output) -> None:
         from ...inference.hepdata import write_record
@@ -54,10 +54,8 @@ class WriteResults(Task[None]):
         if unfolded:
             write_json(output.path(UNFOLDED), "unfolded", {"samples": unfolded}, indent=None)
         if published := [table for table in tables if table.sample in self.data]:
-            pp_data = [name for name, kind in self.data.items() if kind == "pp"]
             folder = output.path("hepdata", "submission.yaml").parent
-            kinds = {name: facts.kind for name, facts in self.samples.items()}
-            write_record(folder, published, self.conditions, kinds, pp_data)
+            write_record(folder, published, self.conditions, self.samples)
 
     def _with_ratios(self) -> dict[str, Distributions]:
         from ...inference.measured_distributions import ratio
@@ -92,6 +90,7 @@ def sample_facts(analysis: Analysis) -> dict[str, SampleFacts]:
             generator=sample.generator,
             reference=sample.reference,
             kind="Mock data" if name in mocked else "Data" if sample.data else "Simulation",
+            is_pp=sample.data == "pp",
         )
         for name, sample in analysis.settings.samples.items()
     }
@@ -108,7 +107,7 @@ def measure(analysis: Analysis) -> Measured:
         samples=sample_facts(analysis),
         observables=analysis.settings.observables,
         conditions=conditions(analysis),
-        data={name: sample.data for name, sample in samples.items() if sample.data},
+        data=[name for name, sample in samples.items() if sample.data],
     )
     [result] = analysis.do("measure tables", [task])
     return Measured(fitted, result.files.get(UNFOLDED))
