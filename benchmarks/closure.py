@@ -6,14 +6,16 @@ Every pseudo-experiment splits the events anew into mock data and templates, or 
 """
 
 import itertools
+import json
 import sys
 from pathlib import Path
 
 import awkward as ak
 import numpy as np
-from wide_test import CENTRALITY, MEDIA, SAMPLES, row, scores_of, table
+from wide_test import CENTRALITY, MEDIA, row, scores_of, table
 
 from jetquench.core.arrays import numbers, repeated, with_columns
+from jetquench.core.config_file import read_yaml
 from jetquench.core.identity import uniform
 from jetquench.core.roles import Roles
 from jetquench.core.schema import NOMINAL
@@ -88,41 +90,54 @@ def print_unseen_generators(work):
         row(name, truth, next(iter(others)), *central[:2], spread, lower_bound(data, reference))
 
 
+def print_whole_chain(work):
+    """The run's own fit, of the unweighted events with the weighted, wide templates."""
+    changes = {"output": str(work / "above_200"), "reuse": [str(work / "out")]}
+    if not (work / "above_200/metrics.json").exists():
+        changes["selection.classification.tag_min_pt"] = 200
+        run(work / "analysis.yaml", until="audit", overrides=changes)
+    table("Sample", "Centrality", "Fraction", "Error", "Model error", "Lower bound")
+    for name in ("window_vacuum", "window_medium"):
+        for entry in open_run(work / "above_200").fractions(name):
+            numbers_found = (entry[key] for key in ("value", "error", "model_error", "lower_bound"))
+            row(name, entry["centrality"], *numbers_found)
+
+
 def measured_run(work):
-    """Add mock data to the wide test's run, which then makes the truth jets too."""
-    config, output = work / "analysis.yaml", work / "measured"
-    mocks = {
-        "pbpb": ["window_medium=0.8,0.5,0.2", "window_vacuum=0.2,0.5,0.8"],
-        "pp": ["window_vacuum=1"],
+    """Analyse the paper's samples with mock data beside them, which makes the truth jets too."""
+    wide, config = read_yaml(work / "analysis.yaml"), work / "window.yaml"
+    samples = {
+        name: {"label": label, "files": wide["samples"][f"window_{name}"]["files"]}
+        for label, name in enumerate(("vacuum", "medium"))
     }
-    changes = {"output": str(output), "reuse": [str(work / "out")]}
-    labels = {"samples.window_vacuum.label": 0, "samples.window_medium.label": 1}
-    labels |= {f"samples.window_{name}.generator": "window" for name in ("vacuum", "medium")}
+    shared = {name: wide[name] for name in ("background", "levels", "centrality")}
+    config.write_text(json.dumps(shared | {"samples": samples, "output": "window"}))
+    mocks = {"pbpb": ["medium=0.8,0.5,0.2", "vacuum=0.2,0.5,0.8"], "pp": ["vacuum=1"]}
     for name, shares in mocks.items():
-        if not (path := work / f"{name}.root").exists():
-            make_mock_data(config, path, shares, pp=name == "pp", events=5000, overrides=labels)
-    changes["samples.pbpb"] = {"data": "AA", "files": "pbpb.root", "reference": "pp"}
-    changes["samples.pp"] = {"data": "pp", "files": "pp.root"}
-    if not (output / "report.html").exists():
-        run(config, overrides=changes | {"systematics.energy_scale": 0.02})
-    return open_run(output)
+        if not (path := work / f"window_{name}.root").exists():
+            make_mock_data(config, path, shares, pp=name == "pp", events=3000)
+    data = {
+        "samples.pbpb": {"data": "AA", "files": "window_pbpb.root", "reference": "pp"},
+        "samples.pp": {"data": "pp", "files": "window_pp.root"},
+    }
+    if not (work / "window/report.html").exists():
+        run(config, overrides=data)
+    return open_run(work / "window")
 
 
 def binned(opened, folder, is_truth):
-    bins, names = opened.settings.all_bins, dict.fromkeys(SAMPLES, 3.0)
+    bins, names = opened.settings.all_bins, dict.fromkeys(opened.samples, 3.0)
     processor = ObservableProcessor(names, bins, tracker_eta=None if is_truth else 2.5)
     parts = []
     for file in sorted((opened.folder / folder).iterdir()):
-        first = read_table(file, "sequences", ["sample", "replica"])[0]
-        if first["sample"] in ("jewel", "jewel_vacuum") and first.replica == 0:
-            jets = read_table(file, "sequences")
-            found = processor.binned(jets, OBSERVABLES, is_truth)
-            parts.append(with_columns(found, {"weight": np.ones(len(found))}))
+        first = read_table(file, "sequences", ["sample"])[0]
+        if first["sample"] in ("medium", "vacuum"):
+            parts.append(processor.binned(read_table(file, "sequences"), OBSERVABLES, is_truth))
     return stacked(parts)
 
 
 def print_unfolding(work):
-    """The mock data is half of the wide JEWEL events, mixed to be 60% medium."""
+    """The mock data is half of the paper's JEWEL events, mixed to be 60% medium."""
     opened = measured_run(work)
     seconds = opened.provenance["timings"]
     print(f"\n`measure` took {seconds['measure']:.0f} of {sum(seconds.values()):.0f} s: {seconds}")
@@ -131,7 +146,7 @@ def print_unfolding(work):
         binned(opened, "truth/sequences/gen", True),
     )
     edges = {name: [opened.settings.all_bins[name].all_edges] for name in OBSERVABLES}
-    roles = Roles([("jewel", ["jewel_vacuum"])], {}, [], {}, "", {})
+    roles = Roles([("medium", ["vacuum"])], {}, [], {}, "", {})
     table("Spectrum", "Observable", "Bins", "Worst bias", "Mean error", "Pull rms")
     for power in (0, -2):
         found = {name: [] for name in OBSERVABLES}
@@ -143,7 +158,9 @@ def print_unfolding(work):
             )
             # The response's mixture is off by as much as a fitted fraction's error.
             fitted = {"value": 0.6 + 0.05 * (-1) ** seed}
-            results = Unfolder(samples, [100, 130, 170, 250], edges).sample("data", [fitted])
+            results = Unfolder(samples, [100, 130, 170, 250, np.inf], edges).sample(
+                "data", [fitted]
+            )
             for name, [entry] in results.items():
                 found[name].append(
                     [entry["values"], entry["errors"], _true(true, name, *edges[name])]
@@ -173,8 +190,10 @@ def _split(jets, truth, seed, power):
     place = order[
         np.searchsorted(numbers(truth.event_id), numbers(data.event_id), sorter=order) % len(order)
     ]
-    pt = np.where(truth.event_id[place] == data.event_id, numbers(truth.pt)[place], 60)
-    weight = (pt / 100) ** power * np.where(texts(data, "sample") == "jewel", 1.8, 1)
+    pt = np.where(
+        truth.event_id[place] == data.event_id, numbers(truth.pt)[place], numbers(data.pt)
+    )
+    weight = (pt / 100) ** power * np.where(texts(data, "sample") == "medium", 1.7, 1)
     return with_columns(data, {"weight": weight, "sample": repeated("data", len(data))}), jets[
         ~is_data
     ]
@@ -188,5 +207,5 @@ def _true(jets, name, edges):
 
 
 if __name__ == "__main__":
-    for part in (print_fractions, print_unseen_generators, print_unfolding):
+    for part in (print_fractions, print_unseen_generators, print_whole_chain, print_unfolding):
         part(Path(sys.argv[1]).absolute())

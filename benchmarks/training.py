@@ -11,10 +11,10 @@ from measure import Cost, of_call, of_command, on_cores, row
 
 from jetquench.core.learning import PAPER_JETS, TABLE_3, Lstm
 from jetquench.models.data import JetDataset
-from jetquench.models.lstm import LstmNetwork
-from jetquench.models.training import fit
 from jetquench.models.examples import FoldData
+from jetquench.models.lstm import LstmNetwork
 from jetquench.models.networks import build
+from jetquench.models.training import fit
 
 EPOCHS = 5
 

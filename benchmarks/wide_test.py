@@ -1,4 +1,4 @@
-"""Print the wide test of docs/models.md. It takes half an hour on two cores, and needs Delphes.
+"""Print the wide test of docs/models.md. It takes 20 minutes on two cores, and needs Delphes.
 
     python benchmarks/wide_test.py DATA WORK
 
@@ -57,10 +57,11 @@ def prepare(data, work):
         }
         config.write_text(json.dumps(settings))
         run(config)
+    # These take one network for each fold. With all generators, three add 0.001 to an AUC.
     choices = {f"without_{name}": set(GENERATORS) - {name} for name in GENERATORS}
     for name, generators in (choices | {"jewel_alone": {"jewel"}}).items():
         if not (work / name / "metrics.json").exists():
-            chosen = {"training.generators": sorted(generators)}
+            chosen = {"training.generators": sorted(generators), "training.networks": 1}
             train([str(work / "out")], work / name, config, chosen)
 
 

@@ -76,4 +76,6 @@ def _for_root(name: str, histogram: hist.Hist) -> Iterator[tuple[str, hist.Hist]
 def mean_errors(profile: hist.Hist, flow: bool = False) -> Array:
     """Return the error of each bin's mean, or 0 where a bin has fewer than two entries."""
     with np.errstate(all="ignore"):
-        return np.nan_to_num(np.sqrt(profile.variances(flow=flow)))
+        # hist's own `variances` divides by the sum of the weights, which suits weights of 1 alone.
+        spread = profile.view(flow=flow).variance
+        return np.nan_to_num(np.sqrt(spread / profile.counts(flow=flow)), posinf=0)

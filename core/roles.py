@@ -1,6 +1,8 @@
 """What each sample is to a measurement."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+TAG_BINS_PER_UNIT, TAG_BINS = 100, 800  # Of ln pT, from 1 GeV.
 
 
 @dataclass(frozen=True)
@@ -12,6 +14,8 @@ class Roles:
     variations: dict[str, bool]  # Each says whether it changes the measured sample too.
     background: str  # The name under which the background's own jets are listed.
     background_shares: dict[str, list[float]]  # How much of them to take off, by sample and bin.
+    # By sample, the weight of the events in each bin of the photon's or the Z's pT.
+    tag_spectra: dict[str, list[float]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -31,13 +31,8 @@ def tag_pt(jets: ak.Array) -> Array:
 
 
 def physical(jets: ak.Array) -> Array:
-    """Return the jets' own weights, with one sum for each class of each generator."""
-    weight, label = numbers(jets.weight).astype(float), np.nan_to_num(numbers(jets.label), nan=-1)
-    found = weight.copy()
-    for rows in _by_generator(jets):
-        for own in (rows[label[rows] == value] for value in np.unique(label[rows])):
-            found[own] /= abs(weight[own].sum()) or 1
-    return found
+    """Return the jets' own weights. Several generators are given equal sums, class by class."""
+    return _normalised(jets) if len(_by_generator(jets)) > 1 else numbers(jets.weight).astype(float)
 
 
 def flat_in_tag(jets: ak.Array) -> Array:
@@ -46,10 +41,17 @@ def flat_in_tag(jets: ak.Array) -> Array:
     A generator's vacuum and medium get the same factor, so that they stay comparable.
     """
     scale = np.where(np.isnan(tag_pt(jets)), numbers(jets.pt), tag_pt(jets))
-    weight = physical(jets)
+    weight = _normalised(jets)
     for rows in _by_generator(jets):
         weight[rows] = flattened(weight[rows], scale[rows]) / len(rows)
     return weight
+
+
+def evened(weight: Array, pt: Array) -> Array:
+    """Rescale weights to about 1 at every `pt`. Jets then count as often as they were generated."""
+    bins = pt_bins(pt)
+    mean = np.bincount(bins, np.abs(weight)) / np.bincount(bins).clip(1)
+    return (weight / np.where(mean, mean, 1)[bins]).clip(-MAX_WEIGHT, MAX_WEIGHT)
 
 
 def flattened(weight: Array, pt: Array) -> Array:
@@ -57,10 +59,7 @@ def flattened(weight: Array, pt: Array) -> Array:
     bins = np.unique(pt_bins(pt), return_inverse=True)[1]
     lower_edges = np.log([pt[bins == index].min() for index in range(bins.max() + 1)])
     widths = np.diff(lower_edges, append=np.log(pt.max())) + 1e-9
-    stretch = np.minimum(widths / np.median(widths), MAX_STRETCH)
-    mean = np.bincount(bins, np.abs(weight)) / np.bincount(bins)
-    weight = (weight / np.where(mean, mean, 1)[bins]).clip(-MAX_WEIGHT, MAX_WEIGHT)
-    return weight * stretch[bins]
+    return evened(weight, pt) * np.minimum(widths / np.median(widths), MAX_STRETCH)[bins]
 
 
 def class_weights(jets: ak.Array, weight: Array, match_pt: bool) -> Array:
@@ -77,6 +76,15 @@ def class_weights(jets: ak.Array, weight: Array, match_pt: bool) -> Array:
 
 def has_both_classes(label: Array, weight: Array) -> bool:
     return bool((np.bincount(label.astype(int), weight, 2) > 0).all())
+
+
+def _normalised(jets: ak.Array) -> Array:
+    weight, label = numbers(jets.weight).astype(float), np.nan_to_num(numbers(jets.label), nan=-1)
+    found = weight.copy()
+    for rows in _by_generator(jets):
+        for own in (rows[label[rows] == value] for value in np.unique(label[rows])):
+            found[own] /= abs(weight[own].sum()) or 1
+    return found
 
 
 def _by_generator(jets: ak.Array) -> list[Array]:

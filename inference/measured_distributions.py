@@ -16,7 +16,7 @@ from ..core.arrays import Array, numbers, with_columns
 from ..core.identity import derive
 from ..core.schema import NOMINAL
 from ..core.tables import stacked
-from .fractions import MIN_JETS
+from .fractions import MIN_JETS, NoResult
 from .samples import Range, Samples
 from .unfolding import Binned, Shape, Simulation, unfold, unfold_again
 
@@ -44,6 +44,20 @@ class Unfolder:
         return {observable: [cell[observable] for cell in cells] for observable in self.edges}
 
     def _cell(self, name: str, centrality: Range, fitted: Entry) -> dict[str, Entry]:
+        try:
+            cases = self._cases(name, centrality, fitted)
+            results = {observable: self._unfolded(observable, *cases) for observable in self.edges}
+        except NoResult as cause:
+            results = {observable: {"problem": str(cause)} for observable in self.edges}
+        return {
+            n: {"centrality": centrality, "edges": self.edges[n]} | own
+            for n, own in results.items()
+        }
+
+    def _cases(
+        self, name: str, centrality: Range, fitted: Entry
+    ) -> tuple[Case, dict[str, Case], list[Case]]:
+        """Return the nominal case, that of each source of error, and that of each other prior."""
         case = functools.partial(self._case, name, centrality)
         (central, *others), error = self.samples.roles.templates, fitted.get("error")
         if (fraction := fitted["value"]) is None:
@@ -59,11 +73,7 @@ class Unfolder:
         priors = [
             case(own, fraction if shares[own[0]] is None else shares[own[0]]) for own in others
         ]
-        return {
-            observable: {"centrality": centrality, "edges": edges}
-            | self._unfolded(observable, nominal, cases, priors)
-            for observable, edges in self.edges.items()
-        }
+        return nominal, cases, priors
 
     def _unfolded(
         self, name: str, nominal: Case, cases: Mapping[str, Case], priors: Sequence[Case]
@@ -112,10 +122,10 @@ class Unfolder:
         """Mix a generator's classes, so that this `fraction` of its selected jets is medium."""
         fraction, parts = float(np.clip(fraction, 0, 1)), []
         for names, share in ((template[1], 1 - fraction), ([template[0]], fraction)):
-            reco = self.samples.of(names, centrality, variation)
+            reco = self.samples.like(name, names, centrality, variation)
             # With another background an event has another centrality, and so has its truth.
             own_truth = TRUTH + variation if TRUTH + variation in self.samples.jets else TRUTH
-            truth = self.samples.of(names, centrality, own_truth)
+            truth = self.samples.like(name, names, centrality, own_truth)
             scale = share / (ak.sum(reco.weight[reco.classification]) or np.inf)
             if share:
                 parts.append([with_columns(j, {"weight": j.weight * scale}) for j in (reco, truth)])

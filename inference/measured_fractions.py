@@ -43,7 +43,7 @@ def _entry(samples: Samples, name: str, centrality: Range, pt: tuple[float, floa
         return jets[(jets.pt >= pt[0]) & (jets.pt < pt[1])]
 
     def fit(medium: str, vacuum: list[str], variation: str = NOMINAL) -> Fit:
-        parts = [samples.of(names, centrality, variation) for names in (vacuum, [medium])]
+        parts = [samples.like(name, names, centrality, variation) for names in (vacuum, [medium])]
         data = samples.measured(name, centrality, variation)
         return fit_fraction(*(Scores.of(inside(jets)) for jets in (data, *parts)))
 
@@ -58,7 +58,7 @@ def _entry(samples: Samples, name: str, centrality: Range, pt: tuple[float, floa
         truth = float(np.average(numbers(own[MOCK_LABEL]), weights=numbers(own.weight)))
         entry |= {} if np.isnan(truth) else {"truth": truth}
     with contextlib.suppress(NoResult):
-        reference = inside(samples.of(samples.roles.references[name], centrality))
+        reference = inside(samples.like(name, samples.roles.references[name], centrality))
         entry["lower_bound"] = lower_bound(Scores.of(data), Scores.of(reference))
     try:
         entry |= fit(*central)._asdict()

@@ -1,19 +1,20 @@
 """The jets that a measurement rests on: by variation, sample and centrality."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import awkward as ak
 import numpy as np
 
-from ..core.arrays import numbers, with_columns
+from ..core.arrays import Array, numbers, with_columns
 from ..core.centrality import bin_of
 from ..core.events import centrality_of
 from ..core.roles import Roles
 from ..core.schema import NOMINAL
-from ..core.spectra import texts
+from ..core.spectra import tag_pt, texts
 from ..core.tables import stacked
+from .tag_spectra import spectrum_factor
 
 Range = tuple[float, float] | None  # Of centrality. None stands for any.
 
@@ -24,6 +25,7 @@ class Samples:
     roles: Roles
     centrality: Sequence[float]
     _by_name: dict[tuple[str, str], ak.Array] = field(default_factory=dict)
+    _factors: dict[tuple[str, ...], Callable[[Array], Array]] = field(default_factory=dict)
 
     @property
     def variations(self) -> list[str]:
@@ -40,6 +42,20 @@ class Samples:
             return jets
         own = centrality_of(jets)
         return jets[np.isnan(own) | (bin_of(own, centrality) == 0)]
+
+    def like(
+        self, measured: str, names: Sequence[str], centrality: Range, variation: str = NOMINAL
+    ) -> ak.Array:
+        """Do the same, with the jets reweighted to the measured sample's spectrum of the tag."""
+        jets, spectra = self.of(names, centrality, variation), self.roles.tag_spectra
+        if not ({measured, *names} <= spectra.keys() and len(jets)):
+            return jets
+        if (key := (measured, *names)) not in self._factors:
+            own = np.sum([spectra[name] for name in names], axis=0)
+            self._factors[key] = spectrum_factor(np.array(spectra[measured]), own)
+        return with_columns(
+            jets, {"weight": numbers(jets.weight) * self._factors[key](tag_pt(jets))}
+        )
 
     def measured(self, name: str, centrality: Range, variation: str = NOMINAL) -> ak.Array:
         """Return the jets of a sample that is measured.

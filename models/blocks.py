@@ -16,6 +16,7 @@ from ..core.tables import number_columns, read_table, write_table
 from .data import Features, JetDataset
 
 BLOCK_JETS = {False: 250_000, True: 50_000}  # By whether the network takes particles.
+UNUSED = ("classification", "unfolding")
 SUFFIXES = (".parquet", ".safetensors")  # A block's columns, and its inputs.
 
 
@@ -33,6 +34,10 @@ def write_blocks(
     pieces: list[list[Path]] = [[] for _ in range(blocks)]
     for number, group in enumerate(_groups(files, counts, size)):
         jets = JetDataset.read(group, inputs, flag)
+        # A training must not depend on the cuts of the sets that it does not use.
+        jets = JetDataset(
+            jets.columns[[n for n in jets.columns.fields if n not in UNUSED]], jets.inputs
+        )
         lot = uniform(derive(jets["event_id"], jets["replica"]), 0, "block")
         for block, own in enumerate(pieces):
             own.append(workspace / f"{number}-{block}")

@@ -39,6 +39,9 @@ def export_onnx(ensemble: Ensemble, model: ModelMetadata, path: Path) -> None:
     results = _Results(ensemble, model).eval()
     names = results.inputs
     axes = {n: {0: "jets"} | ({} if n in PER_JET else {1: f"{n}_length"}) for n in names}
+    is_optional = "jet" not in ensemble.inputs  # The score alone can then be had without it.
+    if is_optional:
+        axes["jet"] = {0: "jets_or_1"}
     example = tuple(torch.rand(*(2, 3)[: len(axes[n])], len(INPUTS[n])) + 0.3 for n in names)
     outputs = list(results.by_name(*example))
     with warnings.catch_warnings(action="ignore"):
@@ -53,7 +56,7 @@ def export_onnx(ensemble: Ensemble, model: ModelMetadata, path: Path) -> None:
             dynamic_axes=axes | {name: {0: "jets"} for name in outputs},
         )
     exported = onnx.load(path)
-    if "jet" not in ensemble.inputs:  # With this default, the score alone can be had without it.
+    if is_optional:
         unknown = np.full((1, len(INPUTS["jet"])), np.nan, np.float32)
         exported.graph.initializer.append(onnx.numpy_helper.from_array(unknown, "jet"))
     exported.model_version = VERSIONS["model"]

@@ -54,6 +54,6 @@ def result_columns(
 
 def is_meant_for(jets: ak.Array, model: str) -> Array:
     """The LSTM learns the tag's window, so it speaks only for jets that pass the same selection."""
-    if model != "lstm" or "learning" not in jets.fields:
+    if model != "lstm" or "untagged" not in jets.fields:
         return np.full(len(jets), True)
     return numbers((jets.learning | jets.classification) & ~jets.untagged)

@@ -12,10 +12,10 @@ import torch
 from torch import Tensor
 
 from ..core.arrays import Array
-from ..core.spectra import flattened
+from ..core.spectra import evened
 from ..core.weights import effective_count
 
-MIN_JETS, JETS_PER_KNOT, MAX_KNOTS, JETS_PER_RHO_TERM = 50, 400, 8, 100
+MIN_JETS, JETS_PER_KNOT, MAX_KNOTS, JETS_PER_RHO_TERM = 50, 150, 8, 100
 # The table's steps are finer in the tails, where small values of p are told apart.
 LEVELS = (1 - np.cos(np.linspace(0, np.pi, 81))) / 2
 MIN_WIDTH = 0.2  # Of the mean width.
@@ -37,7 +37,7 @@ class VacuumReference:
         if len(pt) < MIN_JETS:
             return None
         # A factor that depends on pT alone changes nothing at a given pT.
-        weight = flattened(weight, pt).clip(0)
+        weight = evened(weight, pt).clip(0)
         jets = effective_count(weight)
         count = int(np.clip(jets // JETS_PER_KNOT, 2, MAX_KNOTS))
         knots = np.unique(np.quantile(np.log(pt), np.linspace(0, 1, count)))

@@ -58,7 +58,7 @@ def jet(
             "How far the logit falls when a whole part is taken away. The effects do not add up."
         )
         with figures.figure(f"{name}_parts", "What raised the score", caption) as [[ax]]:
-            colours = [LOOKS[effect < 0].colour for effect in parts.values()]
+            colours = [LOOKS[int(effect < 0)].colour for effect in parts.values()]
             ax.barh(list(parts), list(parts.values()), color=colours)
             ax.axvline(0, color=REFERENCE_LINE, lw=0.7)
             _names_on_the_right(ax, EFFECT)

@@ -52,9 +52,7 @@ def fractions(figures: FigureWriter, results: Results) -> None:
             right.set_xlabel("Jet $p_T$ [GeV]")
             low, high = np.transpose([left.get_ylim(), right.get_ylim()])
             for ax in (left, right):
-                ax.set(
-                    ylabel="Quenched fraction", ylim=(max(low.min(), -0.6), min(high.max(), 1.6))
-                )
+                ax.set(ylabel="Quenched fraction", ylim=(low.min(), high.max()))
 
 
 def draw_fractions(

@@ -32,6 +32,8 @@ UNFOLDING_COLUMNS = (
     "classification",
     "pt",
     "truth_pt",
+    "photon_pt",
+    "z_pt",
 )
 
 

@@ -11,6 +11,7 @@ from ..core.arrays import Array, numbers, with_columns
 from ..core.histograms import Histograms
 from ..core.identity import uniform
 from ..core.preparation import factor
+from ..core.spectra import evened
 from .calibration import JetRange, derive_correction, usable
 
 COLUMNS = ["event_id", "jet", "pt", "eta", "phi", "weight", "gen_pt", "truth_pt"]
@@ -95,10 +96,12 @@ def response_profile(
 
 def _prepared(jets: ak.Array, reference: str, seed: int) -> ak.Array:
     jets = jets[np.lexsort((numbers(jets.jet), numbers(jets.event_id)))]
-    weight = numbers(jets.weight)
+    weight, reference_pt = numbers(jets.weight), numbers(jets[f"{reference}_pt"])
+    pt = np.where(np.isnan(reference_pt), numbers(jets.pt), reference_pt)
     columns = {
-        # Each sample counts as its number of jets, whatever unit its weights have.
-        "weight": weight / (np.abs(weight).mean() if len(jets) else 1),
+        # The response is wanted at each pT. Weights that make a spectrum fall would leave the hard
+        # jets with no say, and a sample's unit must not matter either.
+        "weight": evened(weight, pt) if len(jets) else weight,
         "reference_pt": jets[f"{reference}_pt"],
         "derives": uniform(numbers(jets.event_id), seed, "calibration") < 0.5,
     }

@@ -63,11 +63,11 @@ def jet_cuts(
     has_no_tag, pt = np.isnan(tag.column(jets, "pt")), numbers(jets.pt)
     cuts = PackedSelection()
     cuts.add("untagged", has_no_tag & (tag.name != "none"))
-    cuts.add("jet", _tag_passes(jets, tag, selection, selection.loosest) | all_jets)
+    cuts.add("jet", tag_passes(jets, tag, selection, selection.loosest) | all_jets)
     cuts.add("jet_eta", abs(jets.eta) < selection.jet_max_eta)
     cuts.add("back_to_back", (tag.delta_phi(jets) > selection.min_delta_phi) | has_no_tag)
     for name, own in sets.items():
-        cuts.add(f"{name}_tag", _tag_passes(jets, tag, selection, own) | has_no_tag)
+        cuts.add(f"{name}_tag", tag_passes(jets, tag, selection, own) | has_no_tag)
         cuts.add(f"{name}_pt", (pt > own.jet_min_pt) & (pt < (own.jet_max_pt or np.inf)))
         cuts.add(name, cuts.all("jet", "jet_eta", "back_to_back", f"{name}_tag", f"{name}_pt"))
     cuts.add("no_splitting", ak.num(jets.sequence) == 0)
@@ -109,9 +109,9 @@ def event_cutflow(
     for index, name in enumerate(cuts.names):
         steps[name] = passes = cuts.all(*cuts.names[: index + 1])
     if not all_jets:  # Otherwise its jets need no tag, and a step on it would say nothing of them.
-        steps[tag.name] = passes & _tag_passes(events, tag, selection, selection.loosest)
+        steps[tag.name] = passes & tag_passes(events, tag, selection, selection.loosest)
     if tag.name != "none":
-        in_set = passes & _tag_passes(events, tag, selection, selection.classification)
+        in_set = passes & tag_passes(events, tag, selection, selection.classification)
         steps[f"classification_{TERMS[tag.name].plural}"] = in_set
     return _counted(events, steps)
 
@@ -124,7 +124,7 @@ def _counted(rows: ak.Array, steps: dict[str, Array]) -> dict[str, Any]:
     }
 
 
-def _tag_passes(rows: ak.Array, tag: Tag, selection: Selection, cuts: Cuts) -> Array:
+def tag_passes(rows: ak.Array, tag: Tag, selection: Selection, cuts: Cuts) -> Array:
     on_tag = PackedSelection()
     on_tag.add_multiple(tag.cuts(rows, selection, cuts))
     return on_tag.all()

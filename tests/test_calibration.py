@@ -4,8 +4,9 @@ import pytest
 import uproot
 from helpers import rows, small_analysis
 
+from jetquench.core.histograms import mean_errors
 from jetquench.processors import calibration
-from jetquench.processors.response import response_axes, response_profile
+from jetquench.processors.response import calibrate, response_axes, response_profile
 
 PAPER = calibration.JetRange()
 
@@ -67,6 +68,20 @@ def test_each_bin_of_centrality_closes_and_an_empty_one_gets_the_common_factor()
     common = calibration.derive_correction(by_centrality(0), PAPER)
     peripheral = ak.with_field(jets, 40.0, "centrality")
     assert all(calibration.factor(correction, peripheral) == calibration.factor(common, jets))
+
+
+def test_weights_that_make_a_spectrum_fall_spoil_neither_closure_nor_errors():
+    jets = toy(0)
+    columns = {"event_id": np.arange(len(jets), dtype=np.uint64), "jet": 0}
+    for name, values in (
+        columns | dict.fromkeys(["gen_pt", "truth_pt"], jets.reference_pt)
+    ).items():
+        jets[name] = values
+    plain = calibrate([jets], "gen", PAPER, 0).profiles["both/shared/pt"]
+    jets["weight"] = 1e-6 * (jets.gen_pt / 100) ** -6
+    weighted = calibrate([jets], "gen", PAPER, 0).profiles["both/shared/pt"]
+    np.testing.assert_allclose(weighted.values()[:-1], 1, atol=0.01)
+    np.testing.assert_allclose(mean_errors(weighted)[:-2], mean_errors(plain)[:-2], rtol=0.2)
 
 
 def test_too_few_jets_give_no_correction():

@@ -125,8 +125,9 @@ def test_predict_treats_events_as_the_run_did(demo, tmp_path, scheduler):
     )
     assert done.returncode == 0, done.stderr
     assert "quark jets" in done.stderr
-    assert re.search(r"outside the training range: .*\d+ in pt", done.stderr)
-    new = pq.read_table(tmp_path / "new.parquet").select(["pt", "score", "quenching"])
+    new = pq.read_table(tmp_path / "new.parquet")
+    assert new["score_error"].null_count == new["vacuum_p"].null_count < 0.2 * len(new)
+    new = new.select(["pt", "score", "quenching"])
     both = new.join(
         scores_of(demo).select(["pt", "score", "quenching"]),
         "pt",

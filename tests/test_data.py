@@ -135,7 +135,7 @@ def test_results_go_by_centrality(outcome):
     )
     factors = [stored["jet_energy_scale"].evaluate(150.0, 0.0, 0.0, c) for c in (5.0, 9.0, 30.0)]
     assert factors[0] == factors[1] != factors[2]
-    assert (outcome.output / "figures/reco/lstm/centrality_x_1.png").exists()
+    assert (outcome.output / "figures/reco/lstm/centrality.png").exists()
 
 
 @pytest.mark.parametrize(("sample", "data"), [("pbpb", "AA"), ("pbpb", None), ("pp", "pp")])

@@ -8,6 +8,7 @@ from jetquench.core.roles import Roles
 from jetquench.inference.fractions import NoResult, Scores, fit_fraction, lower_bound
 from jetquench.inference.measured_fractions import all_fractions
 from jetquench.inference.samples import Samples
+from jetquench.inference.tag_spectra import spectrum_factor
 
 
 def jets(rng, count, fraction, shift=1.0, power=5.0):
@@ -106,3 +107,14 @@ def test_the_backgrounds_own_jets_are_taken_off():
     roles = Roles([("medium", ["vacuum"])], {"data": ["vacuum"]}, [], {}, "fakes", {"data": [0.25]})
     [entry] = all_fractions(Samples(varied, roles, []), [])["data"]
     assert entry["value"] == pytest.approx(0.3, abs=0.04)
+
+
+def test_templates_take_the_datas_spectrum_of_the_tag():
+    pt = np.exp((np.arange(800) + 0.5) / 100)
+    simulated, data = (pt**power * (pt > 80) * (pt < 400) for power in (0, -4))
+    reweighted = simulated * spectrum_factor(data, simulated)(pt)
+    np.testing.assert_allclose(reweighted / reweighted.sum(), data / data.sum(), rtol=0.01)
+    with pytest.raises(NoResult, match="data's tags start only at 20[01] GeV"):
+        spectrum_factor(data * (pt > 200), simulated)
+    with pytest.raises(NoResult, match="simulation's tags start only at 20[012] GeV"):
+        spectrum_factor(data, simulated * (pt > 200))

@@ -61,7 +61,7 @@ def filled(jets):
 
 
 def curve(jets, name):
-    return Curve.per_jet(filled(jets), name, Group(["a"]))
+    return Curve.per_jet(filled(jets), name, Group({"a": 1}))
 
 
 def contents(curve):

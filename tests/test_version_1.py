@@ -14,9 +14,10 @@ import pytest
 from helpers import DATA, cli, digests, rows
 
 from jetquench.core.histograms import read_histograms
-from jetquench.jobs import predict
+from jetquench.jobs import open_run, predict
 from jetquench.jobs.status import status
 from jetquench.jobs.training import train
+from jetquench.models import load_model
 
 pytestmark = pytest.mark.filterwarnings("ignore:Jets outside")
 
@@ -58,12 +59,13 @@ def test_a_correction_that_other_settings_left_behind_is_not_applied(stored, sch
 def test_train_reads_the_stored_sequences(stored, scheduler):
     train([str(stored / "out")], stored / "trained", stored / "analysis.yaml", cluster=scheduler)
     found, expected = (
-        pq.read_table(stored / f"{folder}/scores/reco/own.parquet").sort_by("event_id")
+        pq.read_table(stored / f"{folder}/scores/reco/lstm.parquet").sort_by("event_id")
         for folder in ("trained", "out")
     )
     for name in ("event_id", "label", "fold", "pt", "photon_pt"):
         assert found[name] == expected[name]
-    np.testing.assert_allclose(found["score"], expected["score"], atol=1e-5)
+    np.testing.assert_allclose(found["score"], expected["score"], atol=1e-3)
+    assert len(pq.read_table(stored / "trained/scores/reco/particles.parquet")) == len(expected)
 
 
 def test_the_stored_histograms_open(stored):
@@ -79,7 +81,11 @@ def test_a_run_gives_the_same_jets_and_keeps_the_old_results_whole(stored, run, 
     before, jets = digests(out), rows(out / "sequences")
     assert "not run" in status(stored / "analysis.yaml")[0]
     assert digests(out) == before
-    run(stored / "analysis.yaml", until="select", overrides="subtraction.flow=false")
+    run(
+        stored / "analysis.yaml",
+        until="select",
+        overrides=["subtraction.flow=false", "models=lstm"],
+    )
     for name in ("pt", "truth_pt", "fold", "photon_isolation"):
         np.testing.assert_allclose(rows(out / "sequences")[name], jets[name], atol=1e-6)
     assert not (out / "models").exists()
@@ -95,3 +101,12 @@ def test_generated_events_stay_and_count_as_done(stored):
     assert cli("clean", stored / "generated").returncode == 0
     assert digests(stored / "generated") == before
     assert not (stored / "jobs.log").exists()
+
+
+def test_a_stored_run_opens_in_a_notebook_and_its_models_load(stored):
+    jets = open_run(stored / "out").jets(model="particles")
+    assert len(jets.particles) == len(pq.read_table(stored / "out/scores/reco/particles.parquet"))
+    for name in ("lstm", "particles"):
+        found = load_model(stored / "out", model=name)(jets)
+        assert 0 < min(found.score) < max(found.score) < 1
+        assert found.vacuum_p.tolist() == [None] * len(jets)

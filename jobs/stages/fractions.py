@@ -3,19 +3,21 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ...core.physics import Level
-from ...core.roles import Roles
+from ...core.physics import Level, Selection
+from ...core.roles import TAG_BINS, TAG_BINS_PER_UNIT, Roles
 from ...core.schema import MEDIUM, MOCK_LABEL, NOMINAL, VACUUM
+from ...core.tags import UNQUENCHED_TAGS, TagName
 from ..engine.task import File, Output, Task
 from .analysis import Analysis
 from .background_jets import BACKGROUND, background_jets, background_shares
+from .reconstruct import reconstruct
 from .score import score
 from .select import select
 from .variations import changes_data, variations
 
 Fractions = dict[str, list[dict[str, Any]]]  # By sample and bin of centrality.
 PT_STEPS = (1.0, 1.3, 1.7, 2.5)  # Times the lowest cut.
-COLUMNS = ("score", "pt", "rho", "centrality", "classification", MOCK_LABEL)
+COLUMNS = ("score", "pt", "rho", "centrality", "classification", "photon_pt", "z_pt", MOCK_LABEL)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +37,60 @@ class FitFractions(Task[Fractions]):
         read = {n: read_thinned([f.path], COLUMNS, math.inf) for n, f in self.scores.items()}
         jets = {name: own[own.classification] for name, own in read.items()}
         return all_fractions(Samples(jets, self.roles, self.centrality), self.pt_edges)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CountTags(Task[list[float]]):
+    """Its value is one sample's spectrum of the tag, before any cut on the jets."""
+
+    events: list[tuple[File, float]]  # Each with its normalisation.
+    tag: TagName
+    selection: Selection
+    centrality: list[float]
+
+    def run(self, output: Output) -> list[float]:
+        import numpy as np
+
+        from ...core.arrays import numbers
+        from ...core.tables import read_table
+        from ...processors.event_cuts import event_cuts
+        from ...processors.selection import tag_passes
+        from ...processors.tags import TAGS
+
+        tag, spectrum = TAGS[self.tag], np.zeros(TAG_BINS)
+        for file, normalisation in self.events:
+            events = read_table(file.path, "jets")
+            passes = tag_passes(events, tag, self.selection, self.selection.classification)
+            events = events[passes & event_cuts(events, self.centrality).all()]
+            place = (np.log(tag.column(events, "pt")) * TAG_BINS_PER_UNIT).clip(0, TAG_BINS - 1)
+            spectrum += np.bincount(
+                place.astype(int), normalisation * numbers(events.weight), TAG_BINS
+            )
+        return spectrum.tolist()
+
+
+def _tag_spectra(analysis: Analysis, level: Level) -> dict[str, list[float]]:
+    """Jets that were taken with no tag have no such spectrum."""
+    settings = analysis.settings
+    if settings.tag not in UNQUENCHED_TAGS or not settings.labelled(None):
+        return {}
+    files: dict[str, list[tuple[File, float]]] = {}
+    for chunk in analysis.result(reconstruct):
+        if (chunk.level, chunk.replica) == (level, 0) and not settings.takes_all_jets(chunk.sample):
+            files.setdefault(chunk.sample, []).append((chunk.events, chunk.normalisation))
+    tasks = [
+        CountTags(
+            name=f"{level} {name}",
+            events=own,
+            tag=settings.tag,
+            selection=settings.selection,
+            centrality=settings.centrality,
+        )
+        for name, own in files.items()
+    ]
+    return {
+        name: r.value for name, r in zip(files, analysis.do("measure tags", tasks), strict=True)
+    }
 
 
 def roles_at(analysis: Analysis, level: Level) -> Roles:
@@ -58,6 +114,7 @@ def roles_at(analysis: Analysis, level: Level) -> Roles:
         variations={n: changes_data(n) for n in varied if n != NOMINAL and level == "reco"},
         background=BACKGROUND,
         background_shares=background_shares(analysis).get(level, {}),
+        tag_spectra=_tag_spectra(analysis, level),
     )
 
 

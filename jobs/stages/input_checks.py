@@ -22,8 +22,8 @@ def checked_inputs(analysis: Analysis) -> list[Source]:
             _check_recoils(source, analysis)
             _check_embedding(source, source.sample, analysis)
     _check_centrality(sources, analysis)
-    labels = {name: sample.label for name, sample in samples.items() if sample.label is not None}
-    # The samples of one class are pooled, so their weights must be in one unit too.
+    labels = {n: (s.label, s.generator) for n, s in samples.items() if s.label is not None}
+    # One generator's samples of a class are pooled, so their weights must be in one unit too.
     pools: dict[object, list[Source]] = {}
     for source in sources:
         pools.setdefault(labels.get(source.sample or "", source.role), []).append(source)

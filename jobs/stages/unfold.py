@@ -63,6 +63,8 @@ class UnfoldSample(Task[Distributions]):
         columns = [
             "pt",
             "truth_pt",
+            "photon_pt",
+            "z_pt",
             "centrality",
             "classification",
             *(f"in_{n}" for n in self.edges),
