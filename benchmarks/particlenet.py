@@ -4,7 +4,8 @@
     python benchmarks/particlenet.py WORK   # After wide_test.py.
 
 Each is trained for four epochs, by the same loop, on one replica of the wide JEWEL jets, and tested
-on every replica of the fold that it never saw.
+on every replica of the fold that it never saw. ParticleNet has its class's default size, which is
+the smaller of the two that Qu and Gouskos (2020) give.
 """
 
 import sys
@@ -28,20 +29,14 @@ from jetquench.models.networks import build
 from jetquench.models.training import fit, on_one_thread
 
 EPOCHS = 4
-# The two sizes of Qu and Gouskos (2020). The small one is the class's default.
-FULL_SIZE = {
-    "conv_params": [(16, (64, 64, 64)), (16, (128, 128, 128)), (16, (256, 256, 256))],
-    "fc_params": [(256, 0.1)],
-    "use_fusion": False,
-}
 
 
 class Peer(torch.nn.Module):
     """It gets the usual features of a particle, with the jet's pT, eta and rho beside them."""
 
-    def __init__(self, **size):
+    def __init__(self):
         super().__init__()
-        self.network = ParticleNet(input_dims=12, num_classes=1, **size)
+        self.network = ParticleNet(input_dims=12, num_classes=1)
 
     def forward(self, particles, jet):
         particles = torch.nn.functional.pad(particles, (0, 0, 0, max(17 - particles.shape[1], 0)))
@@ -63,8 +58,7 @@ def main(work):
         "Warm-up": (Particles(epochs=1, targets=[]), build),
         "`particles`": (Particles(**own), build),
         "`particles`, with no `excess`": (Particles(**own, excess=False), build),
-        "ParticleNet-Lite": (peers, lambda _: Estimator(Peer(), 0)),
-        "ParticleNet": (peers, lambda _: Estimator(Peer(**FULL_SIZE), 0)),
+        "ParticleNet": (peers, lambda _: Estimator(Peer(), 0)),
     }
     table("Network", "AUC", "Its error", "Time [s]")
     for name, (settings, make) in contenders.items():

@@ -74,7 +74,8 @@ class Run:
         files = sorted((self.folder / "sequences" / level).glob("*.parquet"))
         parts = [pq.read_table(file, filters=wanted & (pc.field("replica") == 0)) for file in files]
         jets, scores = map(_in_order, (stacked([from_arrow(p) for p in parts if len(p)]), scores))
-        return with_columns(scores, {n: jets[n] for n in jets.fields if jets[n].ndim > 1})
+        further = [name for name in jets.fields if name not in (*scores.fields, "replica")]
+        return with_columns(scores, {name: jets[name] for name in further})
 
     def histograms(self, level: str | None = None, model: str | None = None) -> Histograms:
         """Return the `hist` objects by name. Their axes are named and labelled."""

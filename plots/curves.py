@@ -75,7 +75,12 @@ class Curve:
         with np.errstate(all="ignore"):
             ratio = self.varied / np.where(other.varied > 0, other.varied, np.nan)
             errors = np.hypot(self.errors, ratio[0] * other.errors) / np.abs(other.values)
-        return type(self)(self.edges, ratio, errors)
+        return type(self)(self.edges, ratio, errors).where_measured()
+
+    def where_measured(self) -> Self:
+        """Leave out the points that are smaller than their error."""
+        varied = np.where(self.errors < self.values, self.varied, np.nan)
+        return type(self)(self.edges, varied, self.errors)
 
     def band(self, variations: Sequence[str]) -> Array:
         """Add each source's largest shift in quadrature."""

@@ -127,7 +127,7 @@ def _draw_unfolded(
                 curve = curve_of(entry, entry["edges"][0])
                 draw_points(top, curve, look, plain(sample) + where, VARIED)
             if reference and not entry["ratio"]["problem"]:
-                ratios.append(curve_of(entry["ratio"], entry["edges"][0]))
+                ratios.append(curve_of(entry["ratio"], entry["edges"][0]).where_measured())
                 draw_points(bottom, ratios[-1], look, "", VARIED)
         top.set_ylabel(results.labels[name].density)
         bottom.set_xlabel(results.labels[name].axis)

@@ -134,7 +134,9 @@ def test_a_loaded_model_gives_predicts_results_from_raw_jets(opened, scheduler, 
     [file] = (opened.folder / "jets/reco/pp").iterdir()
     jets = read_table(file, "jets")
     found = load_model(opened.folder / "models/reco/particles")(jets)
-    _, ours, theirs = np.intersect1d(jets.event_id, expected["event_id"], return_indices=True)
+    _, ours, theirs = np.intersect1d(
+        jets.event_id.to_numpy(), expected["event_id"].to_numpy(), return_indices=True
+    )
     assert len(ours) > 150
     for name in ("score", *RESULTS):
         own = ak.fill_none(found[name], np.nan).to_numpy()[ours]

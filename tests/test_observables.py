@@ -67,7 +67,9 @@ def curve(jets, name):
 def contents(curve):
     return {
         round(low, 2): value * width
-        for low, value, width in zip(curve.edges, curve.values, np.diff(curve.edges), strict=False)
+        for low, value, width in zip(
+            curve.edges, np.nan_to_num(curve.values), np.diff(curve.edges), strict=False
+        )
         if value
     }
 
