@@ -8,10 +8,12 @@ from pathlib import Path
 import awkward as ak
 from functions import uncut_background
 from helpers import DATA, JETQUENCH
-from measure import Cost, of_command, on_cores, row
+from measure import Cost, of_call, of_command, on_cores, row
 from reference import run_cpp
 
 from jetquench.core.events import visible
+from jetquench.jobs import open_run
+from jetquench.models import load_model
 from jetquench.processors import Background, background_modulation
 from jetquench.sim import inspect_file, read_events
 from jetquench.sim.delphes import primer
@@ -69,7 +71,21 @@ def whole_run(files, work):
             cost = of_command(JETQUENCH, "predict", "out", given, cwd=folder)
             row("`predict`", f"{inspect_file(given)['events']:,} events", cost)
         row("`demo`", "2 cores", of_command(JETQUENCH, "demo", cwd=work))
-        by_stage(work / "demo")
+        by_stage(work / "demo/measurement")
+        opened = open_run(folder / "out")
+        event = opened.scores().event[0]
+        for what, given, *arguments in (
+            ("`explain`", "one jet", "explain", "out", "--event", event),
+            ("`explain`", "all the scores", "explain", "out"),
+            ("`compare`", "this run and the demo", "compare", "out", work / "demo"),
+        ):
+            row(what, given, of_command(JETQUENCH, *arguments, cwd=folder))
+        jets, model = opened.jets(), load_model(folder / "out")
+        row("`open_run(...).jets()`", f"{len(jets):,} jets", of_call(opened.jets))
+        for count in (10, len(jets)):
+            row(
+                "A model from `load_model`", f"{count:,} jets, `lstm`", of_call(model, jets[:count])
+            )
         row("`--help`", "", of_command(JETQUENCH, "--help"))
 
 
