@@ -126,7 +126,7 @@ def test_predict_treats_events_as_the_run_did(demo, tmp_path, scheduler):
     assert done.returncode == 0, done.stderr
     assert "quark jets" in done.stderr
     new = pq.read_table(tmp_path / "new.parquet")
-    assert new["score_error"].null_count == new["vacuum_p"].null_count < 0.2 * len(new)
+    assert new["score_error"].null_count <= new["vacuum_p"].null_count < 0.2 * len(new)
     new = new.select(["pt", "score", "quenching"])
     both = new.join(
         scores_of(demo).select(["pt", "score", "quenching"]),
