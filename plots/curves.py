@@ -13,7 +13,11 @@ from ..core.histograms import Histograms
 from ..core.systematics import in_quadrature
 from .style import REFERENCE_FILL, REFERENCE_LINE, Look
 
-RATIO_TICKS = {5: [0.5, 0.7, 1, 1.4, 2], 30: [0.1, 0.2, 0.5, 1, 2, 5, 10], np.inf: [0.1, 1, 10]}
+RATIO_TICKS = {
+    5: [0.5, 0.7, 1, 1.4, 2],
+    30: [0.1, 0.2, 0.5, 1, 2, 5, 10],
+    np.inf: [0.1, 0.3, 1, 3, 10, 30],
+}
 
 
 @dataclass(frozen=True)
