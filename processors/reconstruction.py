@@ -168,7 +168,7 @@ class JetProcessor(ProcessorABC):
                     references["signal"] = self._signal_jets(particles)
                 particles = self._jet_inputs(background.overlay(particles, event_id, level, chosen))
 
-            clustering, rho, modulation = self._subtracted_jets(particles, references)
+            clustering, rho, modulation = self._subtracted_jets(particles, references, level)
             references[level] = clustering
             tag = self.tag.measure(tag, particles, rho, clustering.jets, settings)
             columns = {f"{self.tag.name}_{name}": column for name, column in tag.items()}
@@ -185,12 +185,13 @@ class JetProcessor(ProcessorABC):
             yield level, Reconstructed(ak.to_packed(events), rows)
 
     def _subtracted_jets(
-        self, particles: ak.Array, references: dict[str, Clustering]
+        self, particles: ak.Array, references: dict[str, Clustering], level: Level
     ) -> tuple[Clustering, Array, Modulation]:
         if self.settings.truth:
             return references["truth"], np.zeros(len(particles)), Modulation.flat(len(particles))
         survivors, rho, modulation = subtract(_with_raw_pt(particles), self.settings.subtraction)
-        return self._cluster(ak.to_packed(survivors)), rho, modulation
+        is_reference = level == "gen" and "reco" in self.settings.levels
+        return self._cluster(ak.to_packed(survivors), is_reference), rho, modulation
 
     def _jet_inputs(self, particles: ak.Array) -> ak.Array:
         particles = particles[["pt", "eta", "phi", "kind"]]
@@ -230,9 +231,9 @@ class JetProcessor(ProcessorABC):
         signal = ak.to_packed(signal[(abs(signal.eta) < subtraction.max_eta) & is_bare])
         return self._cluster(_with_raw_pt(signal) if self.settings.truth else signal)
 
-    def _cluster(self, particles: ak.Array) -> Clustering:
-        jets = self.settings.jets
-        return cluster(particles, MATCH_PT_SHARE * jets.min_pt, jets.radius)
+    def _cluster(self, particles: ak.Array, is_reference: bool = True) -> Clustering:
+        jets, share = self.settings.jets, MATCH_PT_SHARE if is_reference else 1
+        return cluster(particles, share * jets.min_pt, jets.radius)
 
 
 def _with_raw_pt(particles: ak.Array) -> ak.Array:

@@ -1,16 +1,18 @@
 """Anti-kT jets, from FastJet."""
 
+import itertools
 from typing import NamedTuple
 
 import awkward as ak
 import fastjet
 import numpy as np
 
-from ...core.arrays import Array, jagged, offsets_of, with_columns
+from ...core.arrays import Array, flat, jagged, offsets_from, offsets_of, with_columns
 from ...core.kinematics import Momenta, to_cartesian, to_polar
 
 MAX_ETA = 100  # Beyond it is the beam line, where a jet has no meaning and pz overflows.
 NO_JET = -1
+BATCH_PARTICLES = 16_000  # FastJet keeps a batch's history, and so much stays in the cache.
 
 fastjet._swig.ClusterSequence.set_fastjet_banner_stream(None)  # It would go to stdout.
 
@@ -50,12 +52,21 @@ def _anti_kt(
     offsets: Array, momenta: Array, min_pt: float, radius: float
 ) -> tuple[Array, Array, Array]:
     """Return the offsets of each event's jets and of each jet's members, and the members' rows."""
-    # FastJet's binding reads the flat buffers, so it must get them packed.
-    inputs = jagged(offsets, dict(zip(("px", "py", "pz", "E"), momenta, strict=True)))
-    sequence = fastjet.ClusterSequence(
-        ak.with_name(inputs, "Momentum4D"), fastjet.JetDefinition(fastjet.antikt_algorithm, radius)
+    definition = fastjet.JetDefinition(fastjet.antikt_algorithm, radius)
+    firsts = np.flatnonzero(np.diff(offsets[:-1] // BATCH_PARTICLES, prepend=-1))
+    jet_counts, member_counts, members = [], [], []
+    for first, last in itertools.pairwise([0, *firsts[1:], len(offsets) - 1]):
+        own = offsets[first : last + 1]
+        # FastJet's binding reads the flat buffers, so it must get them packed.
+        columns = dict(zip(("px", "py", "pz", "E"), momenta[:, own[0] : own[-1]], strict=True))
+        inputs = ak.with_name(jagged(own - own[0], columns), "Momentum4D")
+        in_event = fastjet.ClusterSequence(inputs, definition).constituent_index(min_pt)
+        in_jet = ak.Array(in_event.layout.content)
+        jet_counts.append(np.diff(offsets_of(in_event)))
+        member_counts.append(np.diff(offsets_of(in_jet)))
+        members.append(flat(in_jet))
+    jet_offsets, member_offsets = (
+        offsets_from(np.concatenate(counts)) for counts in (jet_counts, member_counts)
     )
-    in_event = sequence.constituent_index(min_pt)
-    jet_offsets, member_offsets = offsets_of(in_event), offsets_of(ak.flatten(in_event))
     first_row = np.repeat(offsets[:-1], np.diff(member_offsets[jet_offsets]))
-    return jet_offsets, member_offsets, ak.to_numpy(ak.ravel(in_event)) + first_row
+    return jet_offsets, member_offsets, np.concatenate(members) + first_row

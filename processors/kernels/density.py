@@ -31,6 +31,10 @@ class Modulation(NamedTuple):
     def flat(cls, events: int) -> Self:
         return cls(*(np.zeros((events, len(terms))) for terms in (POWERS, HARMONICS, HARMONICS)))
 
+    def at(self, offsets: Array, y: Array, phi: Array) -> Array:
+        """Return the product of the factors at each event's particles. `y` is in units of max_y."""
+        return _at_particles(self, offsets, y, np.tan(phi / 2))
+
 
 @kernel
 def turns(phi: float) -> float:
@@ -40,28 +44,23 @@ def turns(phi: float) -> float:
 
 
 @kernel
-def tile_densities(
-    momenta: Momenta, y: Array, grid: tuple[float, float], modulation: Modulation
-) -> Array:
-    """Return pT / area by event, row in y and column in phi. `grid` has max_y and a tile's side.
-
-    As in FastJet, each particle's pT is first divided by the modulation at its place.
-    """
-    (max_y, tile), offsets, pt, phi = grid, momenta.offsets, momenta.pt, momenta.phi
-    rows, columns = max(int(2 * max_y / tile + 0.5), 1), max(int(TWO_PI / tile + 0.5), 1)
-    rows_per_y = rows / (2 * max_y)
-    tiles = np.zeros((len(offsets) - 1, rows, columns))
+def tile_densities(momenta: Momenta, y: Array, max_y: float, tile_size: float) -> Array:
+    """Return pT / area by event, row in y and column in phi."""
+    rows, columns = max(int(2 * max_y / tile_size + 0.5), 1), max(int(TWO_PI / tile_size + 0.5), 1)
+    offsets, rows_per_y = momenta.offsets, rows / (2 * max_y)
+    tiles = np.zeros((len(offsets) - 1, rows * columns + 1))  # The last takes what lies outside.
     for event in range(len(tiles)):
         own = slice(offsets[event], offsets[event + 1])
-        flat_pt = pt[own] / _by_rapidity(modulation, event, y[own] / max_y)
-        if modulation.cosines[event].any() or modulation.sines[event].any():
-            flat_pt /= _by_phi(modulation, event, phi[own])
-        for i in range(offsets[event], offsets[event + 1]):
-            row = (y[i] + max_y) * rows_per_y
-            if 0 <= row < rows:
-                tiles[event, int(row), int(turns(phi[i]) * columns)] += flat_pt[i - offsets[event]]
-    tiles *= rows * columns / (2 * max_y * TWO_PI)
-    return tiles
+        own_y, phi, pt = y[own], momenta.phi[own], momenta.pt[own]
+        places = np.empty(len(pt), np.uint32)
+        for i in range(len(pt)):
+            row = (own_y[i] + max_y) * rows_per_y
+            place = np.floor(row) * columns + np.floor(turns(phi[i]) * columns)
+            places[i] = place if 0 <= row < rows else rows * columns
+        for i in range(len(pt)):
+            tiles[event, places[i]] += pt[i]
+    densities = tiles[:, :-1] * (rows * columns / (2 * max_y * TWO_PI))
+    return densities.reshape(len(tiles), rows, columns)
 
 
 @kernel
@@ -78,7 +77,17 @@ def median_rho(tiles: Array) -> Array:
 def factors(modulation: Modulation, event: int, shape: tuple[int, int]) -> Array:
     """Return one event's modulation at the centres of a grid of this shape."""
     y, phi = centres(shape)
-    return np.outer(_by_rapidity(modulation, event, y), _by_phi(modulation, event, phi))
+    return np.outer(_by_rapidity(modulation, event, y), _by_phi(modulation, event, np.tan(phi / 2)))
+
+
+@kernel
+def _at_particles(modulation: Modulation, offsets: Array, y: Array, tangent: Array) -> Array:
+    found = np.empty(len(y))
+    for event in range(len(offsets) - 1):
+        own = slice(offsets[event], offsets[event + 1])
+        by_phi = _by_phi(modulation, event, tangent[own])
+        np.multiply(_by_rapidity(modulation, event, y[own]), by_phi, found[own])
+    return found
 
 
 @kernel
@@ -88,12 +97,14 @@ def _by_rapidity(modulation: Modulation, event: int, y: Array) -> Array:
 
 
 @kernel
-def _by_phi(modulation: Modulation, event: int, phi: Array) -> Array:
+def _by_phi(modulation: Modulation, event: int, tangent: Array) -> Array:
+    """`tangent` is tan(phi / 2). It gives exp(i phi), whose powers give every harmonic, and NumPy
+    works it out many times as fast as a sine and a cosine."""
     (c2, c3, c4), (s2, s3, s4) = modulation.cosines[event], modulation.sines[event]
-    found = np.empty(len(phi))
-    for i in range(len(phi)):
-        # The powers of exp(i phi) give every harmonic from one sine and one cosine.
-        first = complex(np.cos(phi[i]), np.sin(phi[i]))
+    found = np.empty(len(tangent))
+    for i in range(len(tangent)):
+        scale = 2 / (1 + tangent[i] ** 2)
+        first = complex(scale - 1, scale * tangent[i])
         second = first * first
         third, fourth = second * first, second * second
         total = 1 + c2 * second.real + s2 * second.imag + c3 * third.real + s3 * third.imag

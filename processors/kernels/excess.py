@@ -17,7 +17,7 @@ from .density import HARMONICS, Modulation, turns
 
 REACH = EXCESS_RINGS[-1]
 STRIPS = 52  # In eta, across the rings.
-_RINGS, _PT_EDGES = np.array(EXCESS_RINGS), np.array(EXCESS_PT_EDGES)
+STEPS_PER_SIGMA = 256  # Finer digits are noise, and would not compress.
 
 
 def soft_excess(
@@ -37,11 +37,12 @@ def soft_excess(
     waves = modulation.cosines[event] * np.cos(angles) + modulation.sines[event] * np.sin(angles)
     amplitudes = np.column_stack([np.ones(len(phi)), waves])
     strip_centres = ((np.arange(STRIPS) + 0.5) * 2 / STRIPS - 1) * REACH
-    half_widths = np.sqrt((np.append(0, _RINGS) ** 2 - strip_centres[:, None] ** 2).clip(0))
+    half_widths = np.sqrt((np.append(0, EXCESS_RINGS) ** 2 - strip_centres[:, None] ** 2).clip(0))
     ring_shares = np.einsum("jn,srn->jsr", amplitudes, np.diff(_integrals(half_widths), axis=1))
     far_shares = TWO_PI - np.einsum("jn,n->j", amplitudes, _integrals(np.array(REACH)))
     expected = np.einsum("jsr,jsc->jrc", ring_shares, in_strips) / far_shares[:, None, None]
     excess = (in_rings - expected) / np.sqrt(expected.clip(0) + 1)
+    excess = np.round(excess * STEPS_PER_SIGMA) / STEPS_PER_SIGMA
     return jagged(np.arange(len(phi) + 1) * EXCESS_SIZE, excess.astype(np.float32).ravel())
 
 
@@ -57,26 +58,31 @@ def _counts(
 ) -> tuple[Array, Array]:
     """Count each class of soft particle in each ring, and in each strip beyond the rings in phi."""
     (offsets, pt, eta, phi, _), (event, jet_eta, jet_phi) = momenta, axes
-    in_rings = np.zeros((len(event), len(_RINGS), 2 * len(_PT_EDGES)))
-    in_strips = np.zeros((len(event), STRIPS, 2 * len(_PT_EDGES)))
+    classes, nowhere = 2 * len(EXCESS_PT_EDGES), len(EXCESS_RINGS) + STRIPS
+    counts = np.zeros((len(event), nowhere + 1, classes))  # By ring, then by strip.
     for jet in range(len(event)):
-        for i in range(offsets[event[jet]], offsets[event[jet] + 1]):
-            delta_eta = eta[i] - jet_eta[jet]
-            if abs(delta_eta) >= REACH or pt[i] >= _PT_EDGES[-1] or abs(eta[i]) >= max_eta:
-                continue
-            kind = is_neutral[i] * len(_PT_EDGES) + _edges_below(pt[i], _PT_EDGES)
-            delta_phi = TWO_PI * (turns(phi[i] - jet_phi[jet] + math.pi) - 0.5)
-            distance = math.sqrt(delta_eta**2 + delta_phi**2)
-            if abs(delta_phi) > REACH:
-                strip = min(int((delta_eta / REACH + 1) * STRIPS / 2), STRIPS - 1)
-                in_strips[jet, strip, kind] += 1
-            elif distance < REACH:
-                in_rings[jet, _edges_below(distance, _RINGS), kind] += 1
-    return in_rings, in_strips
+        own = slice(offsets[event[jet]], offsets[event[jet] + 1])
+        own_pt, own_eta, own_phi, neutral = pt[own], eta[own], phi[own], is_neutral[own]
+        places = np.empty(len(own_pt), np.uint32)
+        for i in range(len(places)):  # It has no jumps, so it is done for many particles at once.
+            delta_eta = own_eta[i] - jet_eta[jet]
+            delta_phi = TWO_PI * (turns(own_phi[i] - jet_phi[jet] + math.pi) - 0.5)
+            ring = _edges_below(math.sqrt(delta_eta**2 + delta_phi**2), EXCESS_RINGS)
+            strip = min(np.floor((delta_eta / REACH + 1) * STRIPS / 2), STRIPS - 1)
+            region = ring if ring < len(EXCESS_RINGS) else nowhere
+            region = len(EXCESS_RINGS) + strip if abs(delta_phi) > REACH else region
+            is_used = (abs(delta_eta) < REACH) & (abs(own_eta[i]) < max_eta)
+            region = region if is_used & (own_pt[i] < EXCESS_PT_EDGES[-1]) else nowhere
+            kind = neutral[i] * len(EXCESS_PT_EDGES) + _edges_below(own_pt[i], EXCESS_PT_EDGES[:-1])
+            places[i] = region * classes + kind
+        of_jet = counts[jet].ravel()
+        for place in places:
+            of_jet[place] += 1
+    return counts[:, : len(EXCESS_RINGS)], counts[:, len(EXCESS_RINGS) : nowhere]
 
 
 @kernel
-def _edges_below(value: float, edges: Array) -> int:
+def _edges_below(value: float, edges: tuple[float, ...]) -> int:
     count = 0
     for edge in edges:
         count += edge <= value

@@ -21,12 +21,14 @@ from .modulation import fit_modulation
 # y and phi count from the centre of `cell`. `cursor` is the first neighbour that may be live.
 PARTICLE = np.dtype(
     [
-        *[(name, "f8") for name in ("pt", "scale", "y", "phi", "key")],
+        *[(name, "f8") for name in ("pt", "scale", "y", "phi")],
+        ("key", "i8"),
         *[(name, "u4") for name in ("row", "cell", "cursor", "end", "ghost", "next")],
     ],
     align=True,
 )
 NOBODY = np.uint32(2**32 - 1)
+PARTICLES_PER_BUCKET = 4  # Anything from 2 to 8 is as fast, on central PbPb events.
 
 
 class Subtracted(NamedTuple):
@@ -40,10 +42,14 @@ def subtract(
 ) -> Subtracted:
     """A `modulation` that is given replaces the one that the settings would have fitted."""
     momenta = Momenta.of(particles)
-    if modulation is None and settings.flow:
-        modulation = fit_modulation(tiles_of(momenta, settings))
-    modulation = modulation or Modulation.flat(len(particles))
-    y, rho = _rapidities(momenta), median_rho(tiles_of(momenta, settings, modulation))
+    y, tiles = _rapidities(momenta), tiles_of(momenta, settings)
+    if modulation is None:
+        modulation = fit_modulation(tiles) if settings.flow else Modulation.flat(len(tiles))
+    if np.hstack(modulation).any():
+        # As in FastJet, rho is measured after each pT is divided by the modulation at its place.
+        pt = momenta.pt / modulation.at(momenta.offsets, y / settings.max_eta, momenta.phi)
+        tiles = tile_densities(momenta._replace(pt=pt), y, settings.max_eta, settings.tile_size)
+    rho = median_rho(tiles)
     ghosts = ghost_grid(settings.max_eta, settings.ghost_area, settings.max_distance)
     kept = _kept_pt(momenta, y, (rho, modulation), ghosts, settings.alpha)
     rows = np.flatnonzero(kept > 0)
@@ -51,11 +57,8 @@ def subtract(
     return Subtracted(jagged(np.searchsorted(rows, momenta.offsets), survivors), rho, modulation)
 
 
-def tiles_of(
-    momenta: Momenta, settings: Subtraction, modulation: Modulation | None = None
-) -> Array:
-    grid, flat = (settings.max_eta, settings.tile_size), Modulation.flat(len(momenta.offsets) - 1)
-    return tile_densities(momenta, _rapidities(momenta), grid, modulation or flat)
+def tiles_of(momenta: Momenta, settings: Subtraction) -> Array:
+    return tile_densities(momenta, _rapidities(momenta), settings.max_eta, settings.tile_size)
 
 
 def median_density(particles: ak.Array, settings: Subtraction) -> Array:
@@ -121,26 +124,43 @@ def _pair_off(particles: Array, ghosts: Ghosts, ghost_pt: Array) -> None:
     index, neighbours, unsigned = ghosts.in_cell, ghosts.neighbours, np.uint64
     lowest = _bits(particles["scale"].min() * min(ghosts.width, ghosts.reach) ** 2 * 1e-3)
     span = _bits(particles["scale"].max() * ghosts.reach**2) - lowest
-    shift = int(np.log2(span / (2 * len(particles)) + 1))
+    shift = int(np.log2(span * PARTICLES_PER_BUCKET / len(particles) + 1))
     heads = np.full((span >> shift) + 1, NOBODY, np.uint32)
+    for current in range(len(particles) - 1, -1, -1):  # Each starts at the ghost of its own cell.
+        particle = particles[unsigned(current)]
+        nearest = particle.y**2 + particle.phi**2
+        particle.ghost, particle.key = index[particle.cell], _bits(nearest * particle.scale)
+        if nearest <= ghosts.reach**2:
+            target = unsigned(max(particle.key - lowest, 0) >> shift)
+            particle.next, heads[target] = heads[target], current
 
-    particles["ghost"][:] = len(ghost_pt) - 1  # So each one's first turn only finds its ghost.
-    ready = np.arange(len(particles)).astype(np.uint32)
-    count, bucket = len(particles), -1
-    while count:
-        count -= 1
-        current = ready[unsigned(count)]
-        particle = particles[current]
-        taken = min(particle.pt, ghost_pt[particle.ghost])
-        ghost_pt[particle.ghost] -= taken
-        particle.pt -= taken
+    ready, chain = np.empty(len(particles), np.uint32), np.empty(len(particles), np.uint32)
+    keys = np.empty(len(particles), np.int64)
+    for bucket in range(len(heads)):
+        count, current = 0, heads[bucket]
+        while current != NOBODY:
+            chain[unsigned(count)], keys[unsigned(count)] = current, particles[current].key
+            count, current = count + 1, particles[current].next
+        for i in range(count):  # So few are sorted fastest by counting the larger keys.
+            larger = 0
+            for j in range(count):
+                larger += keys[j] + (j < i) > keys[i]
+            ready[unsigned(larger)] = chain[i]
 
-        nearest = np.inf
-        if particle.pt > 0:
+        while count:
+            count -= 1
+            current = ready[unsigned(count)]
+            particle = particles[current]
+            taken = min(particle.pt, ghost_pt[particle.ghost])
+            ghost_pt[particle.ghost] -= taken
+            particle.pt -= taken
+            if particle.pt == 0:
+                continue
+
             cursor, end, cell = unsigned(particle.cursor), unsigned(particle.end), particle.cell
             while cursor < end and ghost_pt[index[unsigned(cell + neighbours[cursor].step)]] == 0:
                 cursor += unsigned(1)
-            particle.cursor, best = cursor, particle.ghost
+            particle.cursor, best, nearest = cursor, particle.ghost, np.inf
             while cursor < end and neighbours[cursor].floor <= nearest:
                 neighbour = neighbours[cursor]
                 ghost = index[unsigned(cell + neighbour.step)]
@@ -148,23 +168,17 @@ def _pair_off(particles: Array, ghosts: Ghosts, ghost_pt: Array) -> None:
                 if (ghost_pt[ghost] > 0) & (distance < nearest):
                     nearest, best = distance, ghost
                 cursor += unsigned(1)
-            particle.ghost, particle.key = best, nearest * particle.scale
+            if nearest > ghosts.reach**2:
+                continue
 
-        arriving = NOBODY
-        if nearest <= ghosts.reach**2:
-            target = max(_bits(particle.key) - lowest, 0) >> shift
-            if target > bucket:
-                particle.next, heads[unsigned(target)] = heads[unsigned(target)], current
-            else:
-                particle.next, arriving = NOBODY, current
-        while count == 0 and arriving == NOBODY and bucket + 1 < len(heads):
-            bucket += 1
-            arriving = heads[unsigned(bucket)]
-        while arriving != NOBODY:
-            place, key = count, particles[arriving].key
-            while place and particles[ready[unsigned(place - 1)]].key < key:
+            particle.ghost, particle.key = best, _bits(nearest * particle.scale)
+            later = max(particle.key - lowest, 0) >> shift
+            if later > bucket:
+                particle.next, heads[unsigned(later)] = heads[unsigned(later)], current
+                continue
+            place = count
+            while place and particles[ready[unsigned(place - 1)]].key < particle.key:
                 ready[unsigned(place)] = ready[unsigned(place - 1)]
                 place -= 1
-            ready[unsigned(place)] = arriving
+            ready[unsigned(place)] = current
             count += 1
-            arriving = particles[arriving].next
