@@ -40,12 +40,14 @@ def _peak():
     return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
 
 
-def of_command(*command, cwd=None):
+def of_command(*command, cwd=None, env=None):
     """Its memory is the most that any one of its processes holds."""
     peak, start = 0, time.perf_counter()
     with (
         tempfile.TemporaryFile("w+") as log,
-        subprocess.Popen(list(map(str, command)), cwd=cwd, stdout=log, stderr=log) as process,
+        subprocess.Popen(
+            list(map(str, command)), cwd=cwd, env=env, stdout=log, stderr=log
+        ) as process,
         ThreadPoolExecutor(1) as pool,
     ):
         ended = pool.submit(lambda: (process.wait(), time.perf_counter()))
@@ -90,3 +92,8 @@ def row(what, given, cost, peer="", peer_seconds=None):
 
 def _time(seconds):
     return f"{seconds * 1000:.3g} ms" if seconds < 1 else f"{seconds:.1f} s"
+
+
+def fact(what, given, value):
+    """A row for what is no timing."""
+    print(f"| {what} | {given} | {value} |", flush=True)

@@ -10,6 +10,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))  # For the C++ referen
 import functions
 import measure
 import ntuples
+import scale
 import stages
 import training
 
@@ -18,6 +19,9 @@ PARTS = {
     "readers": functions.readers,
     "heavy": stages.heavy_stages,
     "run": stages.whole_run,
+    "submitter": scale.submitter,
+    "streaming": scale.streaming,
+    "memory": lambda files, work: scale.memory(files, work, arguments.jets),
     "ntuples": lambda files, work: ntuples.ntuples(files, work, arguments.ntuple_gb),
     "epoch": training.epoch,
     "search": training.search,
@@ -31,10 +35,11 @@ parser.add_argument(
     help="holds vacuum*, medium*, background* and hydjet* parquet; by default the tests' events",
 )
 parser.add_argument(
-    "--only", nargs="+", choices=PARTS, default=PARTS, help="epoch and search need run"
+    "--only", nargs="+", choices=PARTS, default=PARTS, help="those after run need its output"
 )
 parser.add_argument("--work", type=Path, help="keep the outputs in this new folder")
 parser.add_argument("--ntuple-gb", type=float, default=5, help="the size of the large ntuples")
+parser.add_argument("--jets", type=int, default=3_000_000, help="in the large run of `memory`")
 arguments = parser.parse_args()
 
 data = arguments.data.absolute()

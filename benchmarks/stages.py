@@ -8,7 +8,7 @@ from pathlib import Path
 import awkward as ak
 from functions import uncut_background
 from helpers import DATA, JETQUENCH
-from measure import Cost, of_call, of_command, on_cores, row
+from measure import Cost, fact, of_call, of_command, on_cores, row
 from reference import run_cpp
 
 from jetquench.core.events import visible
@@ -52,6 +52,17 @@ def by_stage(output):
         row(f"… of which `{stage}`", "its tasks, over 2", Cost(seconds / 2))
 
 
+def disk(folder):
+    """All that the run keeps, but for the background, which does not grow with the events."""
+    out, events = folder / "out", signal_events(folder)
+    sizes = {path: path.stat().st_size for path in out.rglob("*") if path.is_file()}
+    grows = [path for path in sizes if "background" not in path.relative_to(out).parts]
+    for name in ("", "delphes", "jets", "sequences"):
+        size = sum(sizes[path] for path in grows if path.is_relative_to(out / name))
+        what = f"… of which `{name}/`" if name else "Disk, for each event"
+        fact(what, f"{events:,} events, both levels", f"{size / events / 1e3:.1f} kB")
+
+
 def whole_run(files, work):
     run = analysis(folder := work / "whole", files)
     with on_cores(2):
@@ -59,6 +70,7 @@ def whole_run(files, work):
         given = f"{signal_events(folder):,} events, 2 cores"
         row("`run`, all stages", given, first)
         by_stage(folder / "out")
+        disk(folder)
         torch = min(of_command(sys.executable, "-c", "import torch").seconds for _ in range(3))
         row("`run`, nothing to do", given, run(), "`import torch`", torch)
         style, bins = (

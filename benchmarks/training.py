@@ -6,7 +6,7 @@ import time
 
 import numpy as np
 import torch
-from helpers import JETQUENCH
+from helpers import JETQUENCH, in_memory
 from measure import Cost, of_call, of_command, on_cores, row
 
 from jetquench.core.learning import PAPER_JETS, TABLE_3, Lstm
@@ -37,18 +37,22 @@ def plain_seconds(settings, jets, steps, epochs):
     return time.perf_counter() - start
 
 
+def training_part(jets):
+    return jets.take(FoldData([in_memory(jets)], 0, 0.1, 0).parts(0)[0].jets["row"])
+
+
 def exported(work):
     folder = work / "whole/out/sequences/gen"
     jets = JetDataset.read(sorted(folder.iterdir()), ["sequence"], "learning")
-    return folder, jets, FoldData([lambda: jets], 0, 0.1, 0).parts(0)[0].jets
+    return folder, jets, training_part(jets)
 
 
 def epoch(files, work):
     _, everything, training = exported(work)
     count = round(PAPER_JETS * len(everything) / len(training))
     repeated = everything.take(np.random.default_rng(0).integers(len(everything), size=count))
-    data = FoldData([lambda: repeated], 0, 0.1, 0)
-    jets = data.parts(0)[0].jets
+    data = FoldData([in_memory(repeated)], 0, 0.1, 0)
+    jets = training_part(repeated)
     settings = Lstm(preset="paper", epochs=EPOCHS).completed(TABLE_3["gen"])
     torch.set_num_threads(1)
     with on_cores(1):

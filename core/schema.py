@@ -41,6 +41,8 @@ PLAIN_OBSERVABLES = {
     "jet_leading_share": "leading share",
 }
 
+BLOCK_SUFFIXES = (".parquet", ".safetensors")  # Of training jets: their columns, and their inputs.
+
 MAX_PARTICLES = 200_000  # In one event. Central PbPb has about 35,000 in all.
 MAX_PT = 1e5  # GeV
 # Quenched JEWEL events reach a rho of about 3 GeV; central PbPb has 170.

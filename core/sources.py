@@ -100,6 +100,15 @@ def _imports(statements: list[ast.stmt], package: str, is_late: bool) -> Iterato
 
 def _locate(module: str, folder: Path | None) -> Path | None:
     """Return the module's file or, for a package, its folder."""
+    return _locate_own(module) if module.startswith(f"{PACKAGE}.") else _search(module, folder)
+
+
+@functools.cache
+def _locate_own(module: str) -> Path | None:
+    return _search(module, None)
+
+
+def _search(module: str, folder: Path | None) -> Path | None:
     parent, _, name = module.rpartition(".")
     if parent not in ("", PACKAGE):
         above = _locate(parent, folder)

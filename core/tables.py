@@ -1,9 +1,9 @@
 """Awkward arrays on disk, as versioned parquet tables."""
 
+import bisect
 import itertools
 import json
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from .files import with_folder
 from .schema import VERSIONS, check_version
 
 METADATA_KEY = b"jetquench"
-ROW_GROUP = 100_000
+ROW_GROUP = 50_000
 
 
 def to_arrow(rows: ak.Array) -> pa.Table:
@@ -40,11 +40,28 @@ def table_writer(path: Path, schema: pa.Schema, kind: str, **metadata: Any) -> p
     """Open a file that says which `kind` of table it holds, in which version of the format."""
     described = {"format": kind, "format_version": VERSIONS[kind], **metadata}
     schema = schema.with_metadata({METADATA_KEY: json.dumps(described)})
-    # Dictionaries and statistics cost more than they save on momenta.
+    # Dictionaries and statistics cost more than they save on momenta. A float's first byte varies
+    # little, so floats compress better when their bytes are stored apart.
     names = [name for name in ("sample", "source", "generator") if name in schema.names]
     return pq.ParquetWriter(
-        with_folder(path), schema, compression="lz4", use_dictionary=names, write_statistics=names
+        with_folder(path),
+        schema,
+        compression="zstd",
+        use_dictionary=names,
+        write_statistics=names,
+        use_byte_stream_split=[path for field in schema for path in _float_leaves(field)],
     )
+
+
+def _float_leaves(field: pa.Field) -> list[str]:
+    """List the floats in a column, by the paths that parquet gives them."""
+    kind = field.type
+    if pa.types.is_struct(kind):
+        return [f"{field.name}.{path}" for part in kind for path in _float_leaves(part)]
+    if pa.types.is_nested(kind):
+        inner = _float_leaves(kind.value_field.with_name("element"))
+        return [f"{field.name}.list.{path}" for path in inner]
+    return [field.name] if pa.types.is_floating(kind) else []
 
 
 def write_table(path: Path, rows: ak.Array, kind: str, **metadata: Any) -> None:
@@ -60,25 +77,34 @@ def transform_tables(
     kind: str,
     **metadata: Any,
 ) -> None:
-    """Join files into one, a part at a time, with each row group kept as it is.
-
-    A column that some parts lack is missing in their rows.
-    """
+    """Join files into one, a part at a time. A column that some lack is missing in their rows."""
     schema = pa.unify_schemas(list(map(pq.read_schema, parts)), promote_options="permissive")
-    with ExitStack() as stack:
-        writer = None
-        for part in parts:
-            with pq.ParquetFile(part) as file:
-                rows = pa.concat_tables(
-                    [schema.empty_table(), file.read()], promote_options="permissive"
-                )
-                sizes = [file.metadata.row_group(k).num_rows for k in range(file.num_row_groups)]
-            table = to_arrow(transform(from_arrow(rows)))
-            writer = writer or stack.enter_context(
-                table_writer(path, table.schema, kind, **metadata)
-            )
-            for start, size in zip(itertools.accumulate([0, *sizes]), sizes, strict=False):
-                writer.write_table(table.slice(start, size).cast(writer.schema), size)
+
+    def transformed(part: Path) -> pa.Table:
+        with pq.ParquetFile(part) as file:
+            tables = [schema.empty_table(), file.read(use_threads=False)]
+        rows = pa.concat_tables(tables, promote_options="permissive")
+        return to_arrow(transform(from_arrow(rows)))
+
+    waiting = transformed(parts[0])
+    with table_writer(path, waiting.schema, kind, **metadata) as writer:
+        for part in parts[1:]:
+            waiting = pa.concat_tables([waiting, transformed(part).cast(waiting.schema)])
+            if whole_groups := len(waiting) // ROW_GROUP * ROW_GROUP:
+                writer.write_table(waiting[:whole_groups], ROW_GROUP)
+                waiting = waiting[whole_groups:]
+        if len(waiting):
+            writer.write_table(waiting, ROW_GROUP)
+
+
+def read_rows(path: Path, columns: Sequence[str], rows: range) -> pa.Table:
+    """Read some rows of a large file, and only the row groups that hold them."""
+    with pq.ParquetFile(path) as file:
+        sizes = [file.metadata.row_group(k).num_rows for k in range(file.num_row_groups)]
+        starts = [0, *itertools.accumulate(sizes)]
+        groups = range(bisect.bisect(starts, rows.start) - 1, bisect.bisect_left(starts, rows.stop))
+        table = file.read_row_groups(groups, columns, use_threads=False)
+    return table.slice(rows.start - starts[groups.start], len(rows))
 
 
 def read_metadata(path: Path, kind: str) -> dict[str, Any]:

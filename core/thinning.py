@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from .arrays import numbers
+from .arrays import Array, numbers
 from .identity import uniform
 from .tables import from_arrow, read_metadata
 
-MAX_JETS = 100_000  # Of each sample. With so many, an AUC is known to 0.001.
+MAX_JETS = 100_000  # Of each sample. With so many, an AUC or a mean response is known to 0.001.
 
 
 def read_thinned(
@@ -36,9 +36,13 @@ def read_thinned(
         share = shares[samples.indices.to_numpy()]
         weight = pa.array(batch["weight"].to_numpy() / share)
         batch = batch.set_column(batch.column_names.index("weight"), "weight", weight)
-        tables.append(batch.filter(uniform(batch["event_id"].to_numpy(), 0, "thinning") < share))
+        tables.append(batch.filter(is_drawn(batch["event_id"].to_numpy(), share)))
     jets = from_arrow(pa.concat_tables(tables, promote_options="permissive"))
     return ak.to_packed(jets[np.lexsort((numbers(jets.jet), numbers(jets.event_id)))])
+
+
+def is_drawn(event_id: Array, share: Array | float) -> Array:
+    return uniform(event_id, 0, "thinning") < share
 
 
 def _batches(paths: Sequence[Path], columns: Collection[str]) -> Iterator[pa.Table]:

@@ -4,6 +4,7 @@ from typing import Any
 
 import awkward as ak
 import numpy as np
+from scipy import special
 
 from ..core.arrays import numbers, with_columns
 from ..core.schema import PLAIN_OBSERVABLES
@@ -20,8 +21,7 @@ def account_for_score(jets: ak.Array) -> dict[str, Any]:
     A share is that of the logit's variance, over these jets with no weights, which the trees
     predict on jets that they never saw.
     """
-    score = numbers(jets.score).clip(1e-6, 1 - 1e-6)
-    logit = np.log(score / (1 - score))
+    logit = special.logit(numbers(jets.score).clip(1e-6, 1 - 1e-6))
     chosen: list[str] = []
     alone: dict[str, float] = {}
     steps = []

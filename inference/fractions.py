@@ -10,7 +10,7 @@ import awkward as ak
 import numpy as np
 from iminuit import Minuit
 from iminuit.cost import template_chi2_da
-from scipy import stats
+from scipy import special, stats
 
 from ..core.arrays import Array, numbers
 from ..core.weights import effective_count, error_from, mean
@@ -154,7 +154,7 @@ def _without_trends(samples: list[Scores], unquenched: Scores) -> list[Scores]:
     def terms(own: Scores) -> tuple[Array, Array]:
         score = own.score.clip(1e-6, 1 - 1e-6)
         columns = [np.ones(len(score)), np.log(own.pt), np.sqrt(own.rho)]
-        return np.stack(columns, axis=1), np.log(score / (1 - score))
+        return np.stack(columns, axis=1), special.logit(score)
 
     (basis, logit), root = terms(unquenched), np.sqrt(np.abs(unquenched.weight))
     sizes = np.linalg.lstsq(basis * root[:, None], logit * root)[0]

@@ -3,7 +3,7 @@
 import os
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import awkward as ak
 import numpy as np
@@ -13,7 +13,8 @@ from ..core.errors import InputError
 from ..core.files import atomic, path_name
 from ..core.kinematics import wrap
 from ..core.learning import training_flag
-from ..core.plugins import running
+from ..core.physics import Level
+from ..core.plugins import Plugin, running
 from ..core.schema import EXCESS_RINGS, EXCESS_SIZE, PLAIN_OBSERVABLES
 from ..core.spectra import texts
 from ..core.thinning import read_thinned
@@ -23,6 +24,9 @@ from ..plots.style import FigureWriter
 from .finished_run import FinishedRun
 from .run_results import Run, open_run
 from .stages.score import COLUMNS
+
+if TYPE_CHECKING:
+    from ..models.ensemble import Ensemble
 
 MAX_JETS_ON_A_PAGE, MIN_JETS, FITTED_JETS = 8, 100, 5000
 CORE_RADIUS, SOFT_PT = 0.15, 4.0
@@ -71,9 +75,12 @@ def explain(
             draw.accounted(figures, content["accounted"]["steps"])
         else:
             jets = _jets_of(opened, level, model, event, sample)
-            for index in range(len(jets)):
-                figures.heading = results.heading(None, [jets["sample"][index]])
-                _draw_jet(figures, index, jets[index : index + 1], opened, level, model)
+            networks, _ = FinishedRun.open(opened.folder).model(model, cast(Level, level))
+            with networks.loaded(precise=False) as ensemble:
+                for index in range(len(jets)):
+                    figures.heading = results.heading(None, [jets["sample"][index]])
+                    jet = jets[index : index + 1]
+                    _draw_jet(figures, str(index), jet, opened, ensemble, networks.plugin)
             content |= {"title": f"Event {event}", "jets": jets.tolist()}
         shown = [
             entry
@@ -125,21 +132,23 @@ def _jets_of(run: Run, level: str, model: str, event: int, sample: str | None) -
 
 
 def _draw_jet(
-    figures: FigureWriter, index: int, jet: ak.Array, run: Run, level: Any, model: str
+    figures: FigureWriter,
+    name: str,
+    jet: ak.Array,
+    run: Run,
+    ensemble: "Ensemble",
+    plugin: Plugin | None,
 ) -> None:
     from ..models.attribution import effects
     from ..models.data import JetDataset
-    from ..models.ensemble import Ensemble
 
-    networks, _ = FinishedRun.open(run.folder).model(model, level)
-    ensemble = Ensemble.load(networks.paths, networks.settings, networks.plugin)
     dataset, radius = JetDataset.of(jet, ensemble.inputs), run.settings.jets.radius
 
-    def effects_of(name: str, removed: Array) -> Array:
-        if name not in ensemble.inputs or not removed.size:
+    def effects_of(part: str, removed: Array) -> Array:
+        if part not in ensemble.inputs or not removed.size:
             return np.full(len(removed), np.nan)
-        with running(networks.plugin):
-            return effects(ensemble, dataset, name, removed)
+        with running(plugin):
+            return effects(ensemble, dataset, part, removed)
 
     [particles], [steps], [groomed] = jet.particles, jet.splittings, jet.sequence
     pt, eta = numbers(particles.pt), numbers(particles.eta) - jet.eta[0]
@@ -163,11 +172,11 @@ def _draw_jet(
         "Later groomed splittings": ("sequence", np.arange(len(groomed)) > 0),
         "All splittings": ("splittings", np.ones(len(steps), bool)),
     }
-    parts = {title: effects_of(name, mask[None])[0] for title, (name, mask) in masks.items()}
+    parts = {title: effects_of(part, mask[None])[0] for title, (part, mask) in masks.items()}
     lund = [np.log(numbers(values).clip(1e-6)) for values in (steps.delta_r, steps.kt)]
     draw.jet(
         figures,
-        str(index),
+        name,
         draw.Points(
             eta, phi, 8 + 25 * np.sqrt(pt), effects_of("particles", np.eye(len(pt), dtype=bool))
         ),

@@ -13,7 +13,7 @@ from ..core.plugins import Plugin
 from ..core.settings import Settings
 from .engine.task import File
 from .pipeline import STAGE_NAMES
-from .provenance import PROVENANCE, read_provenance
+from .run_results import Run, open_run
 from .stages.calibrate import CORRECTION
 from .stages.networks import Networks
 from .stages.simulate import Library
@@ -33,21 +33,17 @@ FREE_SETTINGS = (
 
 @dataclass(frozen=True)
 class FinishedRun:
-    folder: Path
-    provenance: dict[str, Any]
-    settings: Settings
+    results: Run
+    settings: Settings  # As they apply to new events.
 
     @classmethod
     def open(cls, folder: Path, overrides: Overrides = ()) -> Self:
-        if not (folder / PROVENANCE).is_file():
-            raise InputError(f"{folder}: not the output folder of a finished run")
-        provenance = read_provenance(folder)
+        results = open_run(folder)
+        provenance, trained = results.provenance, results.settings
         if provenance["until"] in STAGE_NAMES[: STAGE_NAMES.index("train")]:
             raise InputError(
                 f"{folder}: its last run stopped at {provenance['until']}; finish it first"
             )
-        where = str(folder / PROVENANCE)
-        trained = Settings.checked(provenance["settings"], where)
         settings = Settings.checked(overridden(provenance["settings"], overrides), "--set")
         for key in differences(trained.model_dump(), settings.model_dump()):
             if not f"{key}.".startswith(tuple(f"{free}." for free in FREE_SETTINGS)):
@@ -58,7 +54,15 @@ class FinishedRun:
                 )
         # New events are held to the range of eta that the networks have seen.
         subtraction = settings.subtraction.changed(max_eta=provenance["max_eta"])
-        return cls(folder, provenance, settings.changed(subtraction=subtraction))
+        return cls(results, settings.changed(subtraction=subtraction))
+
+    @property
+    def folder(self) -> Path:
+        return self.results.folder
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        return self.results.provenance
 
     @property
     def base(self) -> Path:
@@ -100,6 +104,5 @@ class FinishedRun:
         return Networks(settings.changed(**stored["settings"]), plugin, weights), metadata
 
     def _file(self, name: str) -> File:
-        if not (path := self.folder / name).is_file():
-            raise InputError(f"{path}: no such file")
+        path = self.results.file(name)
         return File(path, file_digest(path))

@@ -11,7 +11,7 @@ from ..core.files import atomic
 from ..core.settings import Settings
 from .engine.executors import Cluster
 from .output_folder import working_in
-from .pipeline import load
+from .pipeline import load, reused_stores
 from .stages.analysis import Analysis
 from .stages.mock import WriteMockData
 from .stages.simulate import background_library, draw, simulate
@@ -42,9 +42,11 @@ def make_mock_data(
     settings = settings.changed(samples=samples, levels=["reco"])
     # The simulation is kept in the analysis's store, where a run will find it, but is not shown.
     with working_in(folder, "run", Cluster(cluster, workers, base)) as runner:
+        runner.store.others = reused_stores(settings, base)
         analysis = Analysis(settings, base, runner)
         library = None if pp else analysis.result(background_library)
         detected = analysis.result(simulate)
+        runner.remove_temporary_files()
         task = WriteMockData(
             name=str(output),
             files={

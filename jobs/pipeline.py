@@ -14,6 +14,7 @@ from ..core.settings import Settings
 from .engine.executors import Cluster
 from .engine.runner import Unfinished
 from .engine.showing import hides_nothing, refuse_foreign
+from .engine.store import Store
 from .output_folder import opened, show_results, working_in
 from .provenance import PROVENANCE, write_provenance
 from .stages.analysis import Analysis
@@ -94,7 +95,7 @@ def run(
     settings, base, output = load(Path(config), overrides)
     asked = stages(last=until)
     with working_in(output, "run", Cluster(cluster, workers, base), skip_broken) as runner:
-        runner.store.others = [opened(Path(resolve(own, base))) for own in settings.reuse]
+        runner.store.others = reused_stores(settings, base)
         analysis = Analysis(settings, base, runner)
         check(analysis, asked)
         try:
@@ -128,6 +129,10 @@ def load(config: Path, overrides: Overrides = ()) -> tuple[Settings, Path, Path]
     return settings, base, Path(resolve(settings.output, base))
 
 
+def reused_stores(settings: Settings, base: Path) -> list[Store]:
+    return [opened(Path(resolve(folder, base))) for folder in settings.reuse]
+
+
 def stages(first: str = STAGE_NAMES[0], last: str = STAGE_NAMES[-1]) -> list[Stage]:
     return STAGES[STAGE_NAMES.index(first) : STAGE_NAMES.index(last) + 1]
 
@@ -142,6 +147,7 @@ def walk(analysis: Analysis, asked: Sequence[Stage]) -> None:
     for stage in asked:
         analysis.runner.stage = stage.name
         analysis.result(stage.step)
+        analysis.runner.remove_temporary_files()
 
 
 def input_paths(analysis: Analysis) -> set[Path]:

@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 from ..core.config_file import Overrides, expand, flattened, overridden, resolve
 from ..core.errors import InputError
 from ..core.files import atomic, with_folder
+from ..core.input_files import is_url
 from ..core.physics import Embedding, Level
 from ..core.reading import ReadingOptions
 from ..core.settings import Sample
@@ -35,6 +36,7 @@ from .stages.support import what_to_generate
 
 PathLike = str | os.PathLike[str]
 SAMPLE = "input"
+SMALL_INPUT_BYTES = 2e6  # So little is scored before workers could start.
 QUARK_JETS = (
     "the model was trained on jets opposite a {tag}, which are mostly quark jets; gluon jets can "
     "pass for quenched"
@@ -51,6 +53,7 @@ def predict(
     weight: str | None = None,
     layout: str | Mapping[str, Any] | None = None,
     data: str | None = None,
+    columns: Sequence[str] | None = None,
     cluster: str = "local",
     workers: int | None = None,
     overrides: Overrides = (),
@@ -67,10 +70,12 @@ def predict(
         weight: The name of the event weight to take in place of the nominal one.
         layout: A preset's name, such as `hiforest`, or a map of an ntuple's trees and branches.
         data: `AA` or `pp`, for real collisions. They are never simulated, and `AA` is not embedded.
-        cluster, workers, overrides, skip_broken: As for `run`.
+        columns: Return only these, which saves memory. The output file always has them all.
+        cluster, workers, overrides, skip_broken: As for `run`. Local files of under 2 MB in all are
+            scored in this process, unless `workers` is given.
 
     Returns:
-        A row for each jet, with its `score`, `vacuum_p` and other results.
+        A pyarrow table with a row for each jet: its `score`, its `vacuum_p` and its other results.
     """
     entries = [files] if isinstance(files, str | os.PathLike) else files
     paths = expand([os.fspath(entry) for entry in entries], Path.cwd())
@@ -92,16 +97,9 @@ def predict(
         )
     target = _checked_target(Path(output).absolute()) if output else None
     finished = FinishedRun.open(Path(run).absolute(), dict(flattened(changes)))
-    model, levels = model or finished.settings.models[0], finished.provenance["levels"]
-    for what, asked, there in (
-        ("model", model, finished.settings.models),
-        ("level", level, levels),
-    ):
-        if asked and asked not in there:
-            raise InputError(
-                f"{finished.folder}: has no {what} '{asked}'; it has {', '.join(there)}"
-            )
-
+    model, levels = finished.results.choose(level, model)[1], finished.provenance["levels"]
+    if cluster == "local" and workers is None and _are_small(paths):
+        cluster = "serial"
     # The work is done beside the output, which a batch system's workers can reach.
     is_local = cluster in ("local", "serial")
     beside = with_folder(target).parent if target else None if is_local else Path.cwd()
@@ -113,11 +111,17 @@ def predict(
     ):
         wanted = [level] if level else levels if len(levels) == 1 else None
         scores = _score(_analysis_of(finished, sample, wanted, runner), finished, model)
-        table = pq.read_table(scores)
         if target:
             with atomic(target) as temporary:
                 shutil.move(scores, temporary)
-    return table
+        with pq.ParquetFile(target or scores) as file:
+            if unknown := set(columns or ()) - set(file.schema_arrow.names):
+                raise InputError(f"The scores have no column '{min(unknown)}'")
+            return file.read(columns)
+
+
+def _are_small(paths: Sequence[str]) -> bool:
+    return not any(map(is_url, paths)) and sum(map(os.path.getsize, paths)) < SMALL_INPUT_BYTES
 
 
 def _checked_target(path: Path) -> Path:
@@ -198,7 +202,7 @@ def _score(analysis: Analysis, run: FinishedRun, model: str) -> Path:
     runner.note("; ".join(filter(None, [f"scored with {model} at {level}", caveat])))
     if advice := what_to_generate(support, model):
         runner.note(advice)
-    if outside := support["outside"]:
+    if outside := {name: count for name, count in support["outside"].items() if count}:
         counts = ", ".join(f"{count:,} in {name}" for name, count in outside.items())
         warnings.warn(
             f"Jets outside the training range: {counts}. See the column in_range.", stacklevel=3

@@ -48,7 +48,7 @@ class Run:
     @functools.cached_property
     def metrics(self) -> dict[str, Any]:
         """All of `metrics.json`."""
-        return read_json(self._file("metrics.json"), "metrics")
+        return read_json(self.file("metrics.json"), "metrics")
 
     def scores(self, level: str | None = None, model: str | None = None) -> ak.Array:
         """Return a row for each selected jet, with its results but not its particles."""
@@ -80,7 +80,7 @@ class Run:
     def histograms(self, level: str | None = None, model: str | None = None) -> Histograms:
         """Return the `hist` objects by name. Their axes are named and labelled."""
         level, model = self.choose(level, model)
-        return read_histograms(self._file(f"histograms/{level}/{model}.json"))
+        return read_histograms(self.file(f"histograms/{level}/{model}.json"))
 
     def fractions(
         self, sample: str, level: str | None = None, model: str | None = None
@@ -166,10 +166,11 @@ class Run:
 
     def _scores(self, level: str | None, model: str | None, wanted: Any) -> ak.Array:
         level, model = self.choose(level, model)
-        read_metadata(path := self._file(f"scores/{level}/{model}.parquet"), "scores")
+        read_metadata(path := self.file(f"scores/{level}/{model}.parquet"), "scores")
         return from_arrow(pq.read_table(path, filters=wanted))
 
-    def _file(self, name: str) -> Path:
+    def file(self, name: str) -> Path:
+        """Return the path of one of the run's files, and refuse one that is not there."""
         if not (path := self.folder / name).is_file():
             raise InputError(f"{path}: no such file; the run stopped at {self.provenance['until']}")
         return path

@@ -1,6 +1,10 @@
 """One fold's jets for training and validation, with their labels, weights and true values."""
 
-from collections.abc import Callable, Mapping, Sequence
+import os
+import pickle
+import tempfile
+import weakref
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -8,16 +12,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..core.arrays import Array, records
 from ..core.errors import InputError
 from ..core.identity import uniform
 from ..core.schema import MEDIUM, VACUUM
 from ..core.spectra import class_weights, flat_in_tag, generator_of
-from .data import JetDataset
+from .blocks import Block
+from .data import Features, JetDataset
 from .targets import Target, columns_of
 
 
 class Examples(NamedTuple):
-    jets: JetDataset
+    jets: JetDataset  # With their inputs alone.
     label: Tensor
     weight: Tensor
     generator: Tensor  # Its place among the block's generators, which go by their names.
@@ -31,34 +37,49 @@ class Weighting(NamedTuple):
 
 @dataclass
 class FoldData:
-    """Each of the `blocks` reads some of the jets. Only the one in use is kept in memory."""
+    """Only the block that is in use is kept in memory."""
 
-    blocks: Sequence[Callable[[], JetDataset]]
+    blocks: Sequence[Block]
     fold: int
     validation_share: float
     seed: int
     weighting: Weighting = field(default_factory=Weighting)
     generators: Sequence[str] = ()  # Those to use. By default, all are.
     targets: Mapping[str, Target] = field(default_factory=dict)
-    _held: dict[int, tuple[Examples, Examples]] = field(default_factory=dict)
 
-    def parts(self, block: int) -> tuple[Examples, Examples]:
-        """Divide a block's jets outside the fold, by event, into training and validation."""
+    def __post_init__(self) -> None:
+        self._held: dict[int, list[Examples]] = {}
+        # Weights take longer to work out than an LSTM's epoch, so each block's wait in a file.
+        self._answers = tempfile.TemporaryFile()  # noqa: SIM115
+        self._places: dict[int, int] = {}
+        weakref.finalize(self, self._answers.close)
+
+    def parts(self, block: int) -> list[Examples]:
+        """Return a block's examples for training, and those for validation."""
         if block not in self._held:
             self._held.clear()
-            jets = self.blocks[block]()
-            draws = uniform(jets["event_id"], self.seed, f"validation {self.fold}")
-            validates, used = draws < self.validation_share, jets["fold"] != self.fold
-            if self.generators:
-                used &= np.isin(generator_of(jets.columns), self.generators)
-            self._held[block] = (
-                self._examples(jets, used & ~validates, "train"),
-                self._examples(jets, used & validates, "validate"),
-            )
+            if block not in self._places:
+                self._places[block] = self._answers.seek(0, os.SEEK_END)
+                pickle.dump(self._divided(self.blocks[block].jets()), self._answers)
+            self._answers.seek(self._places[block])
+            inputs = self.blocks[block].inputs()
+            self._held[block] = [_examples(inputs, *own) for own in pickle.load(self._answers)]
         return self._held[block]
 
-    def _examples(self, block: JetDataset, chosen: np.ndarray, use: str) -> Examples:
-        jets = block.take(np.flatnonzero(chosen))
+    def _divided(self, jets: JetDataset) -> list[list[Array]]:
+        """Divide the jets outside the fold, by event, into training and validation."""
+        draws = uniform(jets["event_id"], self.seed, f"validation {self.fold}")
+        validates, used = draws < self.validation_share, jets["fold"] != self.fold
+        if self.generators:
+            used &= np.isin(generator_of(jets.columns), self.generators)
+        return [
+            self._answers_for(jets, np.flatnonzero(used & ~validates), "train"),
+            self._answers_for(jets, np.flatnonzero(used & validates), "validate"),
+        ]
+
+    def _answers_for(self, block: JetDataset, rows: Array, use: str) -> list[Array]:
+        """Return the rows, and then what `Examples` has beside the jets."""
+        jets = block.take(rows)
         for label, name in ((VACUUM, "vacuum"), (MEDIUM, "medium")):
             if not jets["weight"][jets["label"] == label].sum() > 0:
                 raise InputError(
@@ -73,12 +94,12 @@ class FoldData:
         for index, target in enumerate(self.targets.values()):
             truth[medium, index] = target(jets.columns[medium])
         names = np.unique(generator_of(block.columns))
-        return Examples(
-            jets=jets,
-            label=torch.tensor(jets["label"]).float(),
-            weight=torch.tensor(
-                class_weights(jets.columns, weight, self.weighting.match_pt)
-            ).float(),
-            generator=torch.tensor(np.searchsorted(names, generator_of(jets.columns))),
-            truth=torch.tensor(truth).float(),
-        )
+        weight = class_weights(jets.columns, weight, self.weighting.match_pt)
+        generator = np.searchsorted(names, generator_of(jets.columns))
+        labels, weight, truth = (own.astype(np.float32) for own in (jets["label"], weight, truth))
+        return [rows, labels, weight, generator, truth]
+
+
+def _examples(inputs: dict[str, Features], rows: Array, *answers: Array) -> Examples:
+    own = {name: Features(features.spans[rows], features.rows) for name, features in inputs.items()}
+    return Examples(JetDataset(records({"row": rows}), own), *map(torch.from_numpy, answers))

@@ -64,7 +64,7 @@ def fit(
     history: History = {"training": [], "validation": []}
     best, saved_at = estimator.state_dict(), time.monotonic()
     if checkpoint and checkpoint.exists():
-        history, best, random_state, states = torch.load(checkpoint, weights_only=True)
+        history, best, random_state, states = torch.load(checkpoint, "cpu", weights_only=True)
         torch.set_rng_state(random_state)
         for part, state in zip(stateful, states, strict=True):
             part.load_state_dict(state)

@@ -19,6 +19,7 @@ MIN_JETS, JETS_PER_KNOT, MAX_KNOTS, JETS_PER_RHO_TERM = 50, 150, 8, 100
 # The table's steps are finer in the tails, where small values of p are told apart.
 LEVELS = (1 - np.cos(np.linspace(0, np.pi, 81))) / 2
 MIN_WIDTH = 0.2  # Of the mean width.
+SCORE_MARGIN = 1e-6  # Scores are kept this far from 0 and 1, where the logit is infinite.
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class VacuumReference:
         scale = (float(np.sqrt(rho).mean()), float(np.sqrt(rho).std()) or 1.0)
         blank = cls(knots.tolist(), scale, [], [], 0.0, [], [])
         given = [torch.tensor(values, dtype=torch.float64) for values in (score, pt, rho)]
-        terms, logit = blank._terms(*given[1:]).numpy(), _logit(given[0]).numpy()
+        terms, logit = blank._terms(*given[1:]).numpy(), given[0].logit(SCORE_MARGIN).numpy()
         used = np.arange(terms.shape[1]) < len(knots) + jets // JETS_PER_RHO_TERM
 
         def fit(values: Array) -> Array:
@@ -72,18 +73,13 @@ class VacuumReference:
     def _residual(self, score: Tensor, pt: Tensor, rho: Tensor) -> Tensor:
         terms = self._terms(pt, rho)
         mean, width = (terms @ terms.new_tensor(sizes) for sizes in (self.mean, self.width))
-        return (_logit(score) - mean) / width.clamp(min=self.min_width)
+        return (score.logit(SCORE_MARGIN) - mean) / width.clamp(min=self.min_width)
 
     def _terms(self, pt: Tensor, rho: Tensor) -> Tensor:
         density = (rho.sqrt() - self.rho_scale[0]) / self.rho_scale[1]
         hardness = pt.log() - sum(self.knots) / len(self.knots)
         of_rho = torch.stack([density, density**2, density * hardness], 1)
         return torch.cat([_hats(pt.log(), self.knots), of_rho], 1)
-
-
-def _logit(score: Tensor) -> Tensor:
-    score = score.clamp(1e-6, 1 - 1e-6)
-    return (score / (1 - score)).log()
 
 
 def _ramps(values: Tensor, knots: list[float]) -> Tensor:

@@ -89,7 +89,7 @@ def write_delphes(path: Path, events: ak.Array, compression: Any = None) -> None
         groups[getattr(Collections(), role)] = _collection(role, candidates)
     with (
         with_folder(path).open("w+b") as stream,
-        uproot.recreate(stream, compression=compression or uproot.ZSTD(1)) as file,
+        uproot.recreate(stream, compression=compression or uproot.ZSTD(3)) as file,
     ):
         file[layout.VERSION_KEY] = str(VERSIONS["delphes"])
         tree = file.mktree(

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import awkward as ak
 import numpy as np
@@ -158,3 +159,8 @@ def write_events(path, events, **columns):
     lists = {name: [[p[name] for p in event] for event in events] for name in particle(0)}
     pq.write_table(pa.table(lists | columns), path)
     return path
+
+
+def in_memory(jets):
+    """Training jets that stand in for a block on disk."""
+    return SimpleNamespace(jets=lambda: jets, inputs=lambda: jets.inputs)

@@ -3,6 +3,7 @@ import numpy as np
 import onnxruntime
 import pytest
 import torch
+from helpers import in_memory
 
 from jetquench.core.arrays import with_columns
 from jetquench.core.errors import InputError
@@ -51,7 +52,7 @@ def scores(estimator, jets):
 
 
 def fold_of(jets, fold=0, seed=0, **options):
-    return FoldData([lambda: jets], fold, 0.15, seed, **options)
+    return FoldData([in_memory(jets)], fold, 0.15, seed, **options)
 
 
 @NETWORKS
@@ -115,23 +116,25 @@ def test_onnxruntime_gives_torchs_results(settings, jets, files, tmp_path):
 
 
 def test_no_event_is_on_two_sides_of_a_split(jets):
-    parts = [set(examples.jets["event_id"]) for examples in fold_of(jets, 2).parts(0)]
+    parts = [set(jets["event_id"][examples.jets["row"]]) for examples in fold_of(jets, 2).parts(0)]
     parts.append(set(jets["event_id"][jets["fold"] == 2]))
     assert sum(map(len, parts)) == len(set().union(*parts)) == len(jets)
     with pytest.raises(InputError, match="Too few jets"):
         fold_of(jets.take(np.arange(4))).parts(0)
 
 
-def test_blocks_hold_every_jet_once_whatever_the_files_order(files, jets, tmp_path, monkeypatch):
+@pytest.mark.parametrize("piles", [16, 3, 2])
+def test_blocks_hold_every_jet_once_whatever_the_files_order(
+    files, jets, tmp_path, monkeypatch, piles
+):
     monkeypatch.setitem(blocks.BLOCK_JETS, True, 700)
 
     def written(name, order):
-        (tmp_path / name).mkdir()
-        count = blocks.write_blocks(
-            order, INPUTS, "learning", lambda k: tmp_path / name / f"b{k}", tmp_path / name
-        )
-        stems = [tmp_path / name / f"b{k}" for k in range(count)]
-        return [blocks.read_block(*map(stem.with_suffix, blocks.SUFFIXES)) for stem in stems]
+        count = blocks.write_blocks(order, INPUTS, "learning", tmp_path / name)
+        paths = sorted((tmp_path / name).iterdir())
+        assert len(paths) == 2 * count
+        monkeypatch.setattr(blocks, "MAX_PILES", piles)
+        return [blocks.Block(*paths[2 * k : 2 * k + 2]).jets() for k in range(count)]
 
     first, second = written("first", files), written("second", files[::-1])
     assert len(first) == 4
@@ -160,7 +163,7 @@ def test_a_stopped_training_goes_on_from_its_epoch(settings, jets, tmp_path, mon
         monkeypatch.setattr(training, "_train_epoch", counted)
         with on_one_thread():
             estimator, own = prepared(settings, jets)
-            halves = [lambda k=k: own.take(np.arange(k, 1200, 2)) for k in range(2)]
+            halves = [in_memory(own.take(np.arange(k, 1200, 2))) for k in range(2)]
             targets = {} if isinstance(settings, Lstm) else TARGETS
             data = FoldData(halves, 0, 0.15, 0, targets=targets)
             return fit(estimator, settings, data, checkpoint=tmp_path / "state"), scores(

@@ -154,7 +154,9 @@ def test_the_search_resumes_without_losing_or_repeating_a_trial(config, run, tmp
     whole = trials()
     for path in sorted(whole)[-3:]:
         path.unlink()
-    assert run(config, until="search", overrides=[search]).tasks_run == 3
+    assert (
+        run(config, until="search", overrides=[search]).tasks_run == 4
+    )  # One more shuffles the jets again.
     assert trials() == whole
     assert len(set(whole.values())) == 8
     run(config, until="audit", overrides=[search])

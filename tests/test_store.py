@@ -86,13 +86,18 @@ def test_inputs_in_the_output_folder_stay_there(config, out, run):
         assert inputs.items() <= digests(out / "delphes/samples/medium").items()
 
 
-def test_converted_inputs_can_be_inputs_again(config, out, run):
-    again = {"samples": {"both": {"files": "out/particles/*"}}, "embedding": "none"}
-    counts = [
-        run(config, until="select", overrides=again).cutflow["gen"]["both"]["events"]["count"]
-        for _ in range(2)
-    ]
-    assert counts == [246, 246]
+def test_temporary_files_go_and_are_made_again_when_needed(config, out, run):
+    temporary = out / ".jetquench/temporary"
+    run(config, until="train")
+    scores = rows(out / "scores")
+    assert not list(temporary.iterdir())
+    assert run(config, until="train").tasks_run == 0
+
+    for kind in ("DetectBlock", "TrainNetwork", "ScoreJets"):  # Each reads temporary files.
+        shutil.rmtree(out / ".jetquench/receipts" / kind)
+    assert run(config, until="train").tasks_run > 0
+    assert rows(out / "scores").equals(scores)
+    assert not list(temporary.iterdir())
 
 
 @pytest.mark.parametrize(

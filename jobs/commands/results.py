@@ -47,6 +47,7 @@ def predict(
         weight=weight,
         layout=layout_from(layout),
         data=data,
+        columns=["score"],
         cluster=cluster,
         workers=workers,
         overrides=overrides or [],

@@ -2,6 +2,7 @@
 #   jetquench mock mock.yaml -o pbpb.root --share medium=0.65 --share vacuum=0.35
 #   jetquench mock mock.yaml -o pp.root --share pp=1 --pp
 output: .
+reuse: [..]
 samples:
   vacuum: {label: 0, files: [../data/mock_vacuum.root]}
   medium: {label: 1, files: [../data/mock_medium.root]}

@@ -44,7 +44,11 @@ def find_leftovers(
         kind = found.setdefault(f"results of {receipt.kind}", Leftovers())
         kind.add([store.receipt_path(receipt.kind, receipt.key), *paths])
     others = {
-        "files of interrupted tasks": [*hidden.values(), *store.root.glob(f"{CHECKPOINTS}/*")],
+        "files of interrupted tasks": [
+            *hidden.values(),
+            *store.root.glob(f"{CHECKPOINTS}/*"),
+            *store.temporary.glob("*"),
+        ],
         f"files set aside in {store.earlier}": store.earlier.rglob("*"),
         "files of batch jobs": store.root.glob("batch/**/*"),
     }

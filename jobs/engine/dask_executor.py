@@ -1,8 +1,11 @@
 """Feeding jobs to Dask's workers."""
 
+import itertools
+import math
 import queue
 import time
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +20,11 @@ from .job import Job, Report
 LOOPBACK = "127.0.0.1"
 POLL_SECONDS = 0.25
 PAUSE_SECONDS = 5  # A job waits this long at a paused worker, and is then sent to another.
+# Dask takes several ms over each message. So where jobs end faster than this, as they do on
+# hundreds of workers, they travel in bundles.
+BUNDLES_PER_SECOND, MAX_BUNDLE = 20, 50
+
+Bundle = list[tuple[int, Job]]  # Each job with its index.
 
 
 class Site:
@@ -41,23 +49,30 @@ class DaskExecutor:
     def run(self, jobs: Iterator[Job], total: int) -> Iterator[tuple[int, Report | Exception]]:
         """Yield each job's index, with its report or its error, as it ends.
 
-        A job is sent only when a worker is free. So long jobs balance, and neither this process
-        nor the scheduler ever holds more of them than there are workers.
+        Jobs are sent only when a worker is free. So long jobs balance, and neither this process
+        nor the scheduler ever holds more bundles of them than there are workers.
         """
         waiting = enumerate(jobs)
-        running: dict[distributed.Future, tuple[int, Job]] = {}
-        held_since: dict[str, float] = {}  # By the key of a job that waits at a paused worker.
+        alone: deque[tuple[int, Job]] = deque()  # One of their bundle failed, or killed workers.
+        running: dict[distributed.Future, Bundle] = {}
+        held_since: dict[str, float] = {}  # By the key of a bundle that waits at a paused worker.
         ended: queue.SimpleQueue[distributed.Future] = queue.SimpleQueue()
+        recent: deque[float] = deque(maxlen=MAX_BUNDLE)  # The seconds that the last jobs took.
         slots, polled, last_seen = 0, -POLL_SECONDS, time.monotonic()
 
-        def send(index: int, job: Job) -> None:
-            future = self.client.submit(_run_on_worker, job, self.site.error_delay, pure=False)
-            running[future] = index, job
+        def send(bundle: Bundle) -> None:
+            own, delay = [job for _, job in bundle], self.site.error_delay
+            future = self.client.submit(_run_on_worker, own, delay, pure=False)
+            running[future] = bundle
             future.add_done_callback(ended.put)
 
         def fill() -> None:
-            while len(running) < slots and (entry := next(waiting, None)):
-                send(*entry)
+            while len(running) < slots and alone:
+                send([alone.popleft()])
+            while len(running) < slots and (
+                bundle := list(itertools.islice(waiting, _bundle_size(recent, slots, total)))
+            ):
+                send(bundle)
 
         try:
             while total:
@@ -67,7 +82,7 @@ class DaskExecutor:
                     held_since = {key: held_since.get(key, polled) for key in held}
                     for future in list(running):
                         if polled - held_since.get(future.key, polled) > PAUSE_SECONDS:
-                            send(*running.pop(future))
+                            send(running.pop(future))
                             future.release()
                     last_seen = polled if slots else last_seen
                     self._check_waited(polled - last_seen)
@@ -91,11 +106,18 @@ class DaskExecutor:
                     raise JetquenchError("The connection to Dask's scheduler was lost") from None
                 except Exception as error:
                     outcome = error
-                index, total = running.pop(future)[0], total - 1
+                bundle = running.pop(future)
                 future.release()
-                if isinstance(outcome, Report):
-                    fill()
-                yield index, outcome
+                if isinstance(outcome, Exception) and len(bundle) == 1:
+                    total -= 1
+                    yield bundle[0][0], outcome
+                    continue
+                reports = [] if isinstance(outcome, Exception) else outcome
+                alone += bundle[len(reports) :]
+                recent += [report.seconds for report in reports]
+                total -= len(reports)
+                fill()
+                yield from zip((index for index, _ in bundle), reports, strict=False)
         finally:
             for future in running:
                 future.release()
@@ -113,6 +135,13 @@ class DaskExecutor:
                 f"No worker was ready for {limit} (jetquench.start-timeout in {DASK_CONFIG}): "
                 "none has started, or all are paused for lack of memory." + self.site.diagnosis()
             )
+
+
+def _bundle_size(recent: Sequence[float], slots: int, unfinished: int) -> int:
+    """Bundles shrink towards the end, so that all workers finish together."""
+    jobs_per_second = slots * len(recent) / max(sum(recent), 1e-6)
+    wanted = math.ceil(jobs_per_second / BUNDLES_PER_SECOND)
+    return max(1, min(wanted, MAX_BUNDLE, unfinished // (3 * slots)))
 
 
 class WorkersDied(OSError):
@@ -133,11 +162,17 @@ def _survey_workers(dask_scheduler: Any) -> tuple[int, list[str]]:
     return slots, held
 
 
-def _run_on_worker(job: Job, error_delay: float) -> Report:
+def _run_on_worker(jobs: list[Job], error_delay: float) -> list[Report]:
+    """Stop at a job that fails. It raises its error when it comes back alone."""
+    reports: list[Report] = []
     try:
-        # Dask clears this folder, even after a worker is killed.
-        return job.run(distributed.get_worker().local_directory)
-    except JetquenchError as error:
-        if not isinstance(error, InputError):
+        for job in jobs:
+            # Dask clears this folder, even after a worker is killed.
+            reports.append(job.run(distributed.get_worker().local_directory))
+    except Exception as error:
+        if len(jobs) > 1:
+            return reports
+        if isinstance(error, JetquenchError) and not isinstance(error, InputError):
             time.sleep(error_delay)
         raise
+    return reports

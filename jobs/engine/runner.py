@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...core.errors import BrokenFile, JetquenchError
 from ...core.files import digest
@@ -15,7 +15,7 @@ from .console import progress, say
 from .executors import Executor, SerialExecutor
 from .job import Job, Report
 from .store import Receipt, Store, Stored
-from .task import INTERNAL, File, Result, Task, Value, code_of
+from .task import INTERNAL, TEMPORARY, File, Result, Task, Value, code_of
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -28,6 +28,16 @@ class Used:
     folder: str  # Where its files are shown, under the output folder.
     receipt: Receipt
     result: Result[Any]
+
+
+class _Maker(NamedTuple):
+    """Says how a temporary file is made again."""
+
+    group: str
+    folder: str
+    task: Task[Any]
+    key: str
+    name: str  # The task's own for the file.
 
 
 class Unfinished(Exception):
@@ -48,6 +58,7 @@ class Runner:
         self.notes: list[str] = []
         self.tasks_run = 0
         self._code: dict[str, tuple[Sources, str]] = {}
+        self._makers: dict[Path, _Maker] = {}
 
     def note(self, text: str) -> None:
         if text not in self.notes:
@@ -88,6 +99,10 @@ class Runner:
     def keys_of(self, stages: Sequence[str]) -> list[str]:
         return sorted(key for key, used in self.used.items() if used.stage in stages)
 
+    def remove_temporary_files(self) -> None:
+        for path in self._makers if self.executor else ():
+            path.unlink(missing_ok=True)
+
     @contextmanager
     def only_looking(self) -> Iterator[None]:
         executor, self.executor = self.executor, None
@@ -119,10 +134,26 @@ class Runner:
             if not self._look_up(blank, folder)
         }
         if pending and self.executor:
+            self._make_again({p for task, _ in pending.values() for p in task.temporary_inputs()})
             self._run(group, list(pending.values()), folder, reads_inputs)
         elif pending:
             self._only_look(group, list(pending.values()), len(tasks), reads_inputs)
-        return [self.used[blank.key].result if blank.key in self.used else None for blank in blanks]
+        results = [self.used[b.key].result if b.key in self.used else None for b in blanks]
+        for task, blank, result in zip(tasks, blanks, results, strict=True):
+            for name, file in result.files.items() if result else ():
+                if name.startswith(TEMPORARY):
+                    self._makers[file.path] = _Maker(group, folder, task, blank.key, name)
+        return results
+
+    def _make_again(self, temporary: set[Path]) -> None:
+        lacking: dict[tuple[str, str], dict[str, Task[Any]]] = {}
+        for path in sorted(temporary):
+            group, folder, task, key, name = self._makers[path]
+            if not self.used[key].receipt.files[name].is_at(path):
+                lacking.setdefault((group, folder), {})[key] = task
+        for (group, folder), tasks in lacking.items():
+            pending = [(task, self.blank_receipt(task, folder)) for task in tasks.values()]
+            self._run(group, pending, folder, reads_inputs=False)
 
     def _look_up(self, blank: Receipt, folder: str) -> bool:
         if blank.key not in self.used:
@@ -139,7 +170,9 @@ class Runner:
             name: File(path, receipt.files[name].digest) for name, path in paths.items() if path
         }
         if len(files) == len(paths):
-            self.used[receipt.key] = Used(self.stage, folder, receipt, Result(receipt.value, files))
+            # A task that is done again for its temporary files stays with its first stage.
+            stage = self.used[receipt.key].stage if receipt.key in self.used else self.stage
+            self.used[receipt.key] = Used(stage, folder, receipt, Result(receipt.value, files))
 
     def _only_look(
         self, group: str, pending: list[tuple[Task[Any], Receipt]], total: int, reads_inputs: bool

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple, Self
 from ...core.errors import InputError
 from ...core.files import file_digest, read_json, with_folder, write_json
 from .job import Report
+from .task import TEMPORARY
 
 STORE = ".jetquench"
 
@@ -69,6 +70,7 @@ class Store:
     def __init__(self, output: Path) -> None:
         self.output, self.root = output, output / STORE
         self.scratch, self.earlier = self.root / "scratch", self.root / "earlier"
+        self.temporary = self.root / "temporary"
         self.is_writable = False  # It is set while the lock is held.
         self.set_aside: list[Path] = []
         self.aside_folder = self.earlier / time.strftime("%Y-%m-%d-%H%M%S")
@@ -121,6 +123,9 @@ class Store:
     def hidden_path(self, digest: str) -> Path:
         return self.root / "files" / digest[:2] / digest
 
+    def temporary_path(self, receipt: Receipt, name: str) -> Path:
+        return self.temporary / f"{receipt.key}-{Path(name).name}"
+
     def locate(self, stored: Stored) -> Path | None:
         """Find a whole copy of this content."""
         shown = [self.output / name for name in self._shown_at.get(stored.digest, [])]
@@ -131,6 +136,9 @@ class Store:
         paths: dict[str, Path | None] = {}
         before = dict(receipt.files)
         for name, stored in before.items():
+            if name.startswith(TEMPORARY):  # Its task counts as done without it.
+                paths[name] = self.temporary_path(receipt, name)
+                continue
             if receipt.kept_in is None:
                 paths[name] = self.locate(stored)
             else:
@@ -144,11 +152,13 @@ class Store:
 
     def commit(self, receipt: Receipt, report: Report) -> Receipt:
         """Take in what a task wrote. The receipt comes last, so that it never promises too much."""
-        files = {}
+        files = dict(receipt.files)
         for name, digest in report.files.items():
             written = report.folder / name
             stored = Stored.at(written, digest)
-            if receipt.kept_in is not None:
+            if name.startswith(TEMPORARY):
+                path = written.replace(with_folder(self.temporary_path(receipt, name)))
+            elif receipt.kept_in is not None:
                 path = self.output / receipt.kept_in / name
                 if path.exists() and not stored.is_at(path):
                     self.move_aside(path)
@@ -169,10 +179,11 @@ class Store:
             receipt = other.receipt(kind, key)
             if receipt and not receipt.error and all((paths := other.paths_of(receipt)).values()):
                 folder = self.scratch / key
-                for name, path in paths.items():
-                    _link_or_copy(Path(path or ""), with_folder(folder / name))
+                kept = [name for name in paths if not name.startswith(TEMPORARY)]
+                for name in kept:
+                    _link_or_copy(Path(paths[name] or ""), with_folder(folder / name))
                 folder.mkdir(exist_ok=True)
-                digests = {name: stored.digest for name, stored in receipt.files.items()}
+                digests = {name: receipt.files[name].digest for name in kept}
                 return self.commit(receipt, Report(folder, digests, receipt.value, receipt.seconds))
         return None
 

@@ -4,7 +4,7 @@ import dataclasses
 import sys
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,6 +17,9 @@ from ...core.sources import Import, Sources, sources_of
 Value = TypeVar("Value")
 CHECKPOINTS = "checkpoints"  # A folder of the store.
 INTERNAL = ".internal"  # A task's files under this folder are for later tasks, and are not shown.
+# Those under this one are large and quickly made. They go when their stage ends, and are made again
+# if a later task needs them.
+TEMPORARY = f"{INTERNAL}/temporary"
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,10 @@ class Task(ABC, Generic[Value]):
     @abstractmethod
     def run(self, output: Output) -> Value:
         """Do the work. The value must be something that JSON can hold."""
+
+    def temporary_inputs(self) -> Iterable[Path]:
+        """List the files that it reads from another task's `TEMPORARY` folder."""
+        return ()
 
     def input_digests(self) -> dict[str, str]:
         return {name: digest(value) for name, value in _keyed(self).items()}

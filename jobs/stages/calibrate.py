@@ -1,5 +1,6 @@
 """The stage `calibrate`. Both classes share one correction: one for each would leak the label."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TypedDict
 
@@ -35,21 +36,26 @@ class DeriveCorrection(Task[Derivation | None]):
 
     def run(self, output: Output) -> Derivation | None:
         import awkward as ak
+        import pyarrow.parquet as pq
 
-        from ...core.arrays import with_columns
+        from ...core.arrays import numbers, with_columns
         from ...core.events import centrality_of
         from ...core.histograms import write_histograms
         from ...core.tables import number_columns, read_table
+        from ...core.thinning import MAX_JETS, is_drawn
         from ...processors.calibration import JetRange
         from ...processors.response import COLUMNS, calibrate
 
-        def read(file: File, normalisation: float) -> ak.Array:
-            names = [name for name in number_columns(file.path) if name in (*COLUMNS, "centrality")]
-            jets = read_table(file.path, "jets", names)
-            columns = {"weight": jets.weight * normalisation, "centrality": centrality_of(jets)}
-            return with_columns(jets[COLUMNS], columns)
+        def read(parts: list[tuple[File, float]]) -> Iterator[ak.Array]:
+            share = MAX_JETS / max(sum(pq.read_metadata(f.path).num_rows for f, _ in parts), 1)
+            for file, normalisation in parts:
+                names = [n for n in number_columns(file.path) if n in (*COLUMNS, "centrality")]
+                jets = read_table(file.path, "jets", names)
+                weight, centrality = jets.weight * normalisation, centrality_of(jets)
+                jets = with_columns(jets[COLUMNS], {"weight": weight, "centrality": centrality})
+                yield ak.to_packed(jets[is_drawn(numbers(jets.event_id), share)])
 
-        samples = [ak.concatenate([read(*part) for part in parts]) for parts in self.jets.values()]
+        samples = [ak.concatenate(list(read(parts))) for parts in self.jets.values()]
         wanted = JetRange(self.stored_pt, self.min_pt, self.max_eta, self.centrality)
         if not (calibrated := calibrate(samples, self.reference, wanted, self.seed)):
             return None

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict
 
 from ...core.files import path_name, seed_from
@@ -107,6 +108,9 @@ class DetectBlock(Task[BlockSummary]):
             "max_eta": summary.max_eta,
             "thermal_leftover": leftover,
         }
+
+    def temporary_inputs(self) -> list[Path]:
+        return [Path(self.events.path)]
 
     def _final_state(self, events: "ak.Array") -> tuple["ak.Array", float]:
         """Return the particles that enter the detector, and the thermal pT that was left over."""

@@ -1,14 +1,15 @@
 """What the search and the training share: each model's jets, shuffled into blocks."""
 
-import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...core.learning import TABLE_3, Hyperparameters, Lstm, OneCycle, Particles, training_flag
 from ...core.physics import Level
 from ...core.plugins import Plugin
-from ..engine.task import INTERNAL, File, Output, Task
+from ...core.schema import BLOCK_SUFFIXES
+from ..engine.task import TEMPORARY, File, Output, Task
 from .analysis import Analysis
 from .select import select
 
@@ -27,12 +28,16 @@ class TrainingSet:
     seed: int
     device: str = field(compare=False)
 
+    @property
+    def paths(self) -> list[Path]:
+        return [file.path for block in self.blocks for file in block]
+
     def for_fold(self, fold: int, targets: "Mapping[str, Target] | None" = None) -> "FoldData":
-        from ...models.blocks import read_block
+        from ...models.blocks import Block
         from ...models.examples import FoldData, Weighting
 
         return FoldData(
-            blocks=[functools.partial(read_block, *(f.path for f in own)) for own in self.blocks],
+            blocks=[Block(*(file.path for file in own)) for own in self.blocks],
             fold=fold,
             validation_share=self.validation_share,
             seed=self.seed,
@@ -58,11 +63,8 @@ class ShuffleJets(Task[int]):
 
         with on_one_thread():
             inputs = build(self.settings, self.plugin).inputs
-        with output.workspace() as workspace:
-            paths = [file.path for file in self.files]
-            return write_blocks(
-                paths, inputs, self.flag, lambda k: output.path(INTERNAL, str(k)), workspace
-            )
+        paths = [file.path for file in self.files]
+        return write_blocks(paths, inputs, self.flag, output.path(TEMPORARY))
 
 
 def own_networks(analysis: Analysis) -> dict[str, Plugin]:
@@ -101,7 +103,7 @@ def training_sets(analysis: Analysis) -> dict[tuple[Level, str], TrainingSet]:
     return {
         (level, model): TrainingSet(
             blocks=tuple(
-                tuple(file for name, file in result.files.items() if f"/{block}." in name)
+                tuple(result.files[f"{TEMPORARY}/{block}{suffix}"] for suffix in BLOCK_SUFFIXES)
                 for block in range(result.value)
             ),
             validation_share=training.validation_share,

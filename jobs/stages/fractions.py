@@ -93,7 +93,11 @@ def _tag_spectra(analysis: Analysis, level: Level) -> dict[str, list[float]]:
     }
 
 
-def roles_at(analysis: Analysis, level: Level) -> Roles:
+def roles(analysis: Analysis) -> dict[Level, Roles]:
+    return {level: _roles_at(analysis, level) for level in analysis.result(score)}
+
+
+def _roles_at(analysis: Analysis, level: Level) -> Roles:
     settings, present = analysis.settings, analysis.result(select)[level].cutflow
     media = sorted(settings.labelled(MEDIUM), key=lambda name: name != settings.measurement.medium)
     generator = {name: sample.generator for name, sample in settings.samples.items()}
@@ -142,12 +146,12 @@ def fractions(analysis: Analysis) -> dict[tuple[Level, str], Fractions]:
                 name: part.result(score)[level][model].scores
                 for name, part in inputs_at(analysis, level).items()
             },
-            roles=roles,
+            roles=own,
             centrality=analysis.settings.centrality,
             pt_edges=analysis.settings.measurement.jet_pt or pt_edges(analysis),
         )
         for level, models in analysis.result(score).items()
-        if (roles := roles_at(analysis, level)).references
+        if (own := analysis.result(roles)[level]).references
         for model in models
     }
     results = analysis.do("measure fractions", list(tasks.values()))

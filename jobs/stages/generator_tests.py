@@ -5,6 +5,7 @@ generators that it saw, and on all jets of the others.
 """
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from ...core.physics import Level
@@ -34,17 +35,14 @@ class TestNetwork(Task[Row]):
         from ...core.thinning import MAX_JETS
         from ...inference.closure import loss_closure
         from ...inference.generality import by_medium, with_flat_spectrum
-        from ...models.ensemble import Ensemble
         from ...models.metadata import ModelMetadata
         from ...models.results import raw_results
         from ...models.support import inside
-        from ...models.training import on_one_thread
 
         given, parts = self.networks, []
-        with on_one_thread():
-            ensemble = Ensemble.load(given.paths, given.settings, given.plugin)
-            for read in self.jets.for_fold(0).blocks:
-                block = read()
+        with given.loaded(precise=False) as ensemble:
+            for stored in self.jets.for_fold(0).blocks:
+                block = stored.jets()
                 is_unseen = ~np.isin(generator_of(block.columns), self.jets.generators)
                 is_new = (block["replica"] == 0) & (is_unseen | (block["fold"] == 0))
                 block = block.take(np.flatnonzero(is_new))
@@ -65,6 +63,9 @@ class TestNetwork(Task[Row]):
             "auc": by_medium(jets),
             "energy_loss": {name: loss_closure(jets[sample == name]) for name in estimated},
         }
+
+    def temporary_inputs(self) -> list[Path]:
+        return self.jets.paths
 
 
 def generator_tests(analysis: Analysis) -> dict[tuple[Level, str], list[Row]]:

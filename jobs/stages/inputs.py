@@ -12,7 +12,7 @@ from ...core.input_files import version_of
 from ...core.reading import Reading
 from ...core.schema import VACUUM
 from ...sim.contents import Contents
-from ..engine.task import INTERNAL, Output, Task
+from ..engine.task import INTERNAL, TEMPORARY, Output, Task
 from .analysis import Analysis
 from .copies import without_copies
 from .generate import generate, plan_jobs
@@ -20,6 +20,7 @@ from .source import EventFile, Source, role_of
 
 # Delphes draws its numbers in sequence, so blocks are fixed: no setting may change them.
 BLOCK_EVENTS, BLOCK_PARTICLES = 4000, 1_500_000
+IDENTITIES = f"{INTERNAL}/identities"
 
 
 class Listed(NamedTuple):
@@ -52,7 +53,7 @@ class ReadInput(Task[Survey]):
         reader, summary, sizes = reader_for(self.path, self.reading), FileSummary(), []
 
         def noted(batches: Iterator[ak.Array]) -> Iterator[ak.Array]:
-            with output.path(INTERNAL, "identities").open("wb") as identities:
+            with output.path(IDENTITIES).open("wb") as identities:
                 for events in summary.counting(batches):
                     identities.write(ak.to_numpy(events.event_id).tobytes())
                     sizes.append(len(events))
@@ -62,9 +63,8 @@ class ReadInput(Task[Survey]):
             for _ in noted(reader.batches()):
                 pass
             return {"contents": summary.contents(reader), "blocks": []}
-        copy = output.part("particles")
+        copy = output.path(TEMPORARY, "particles.parquet")
         write_parquet(copy, noted(in_blocks(reader.batches(), BLOCK_EVENTS, BLOCK_PARTICLES)))
-        copy.rename(copy.with_stem(summary.fingerprint))
         return {"contents": summary.contents(reader), "blocks": sizes}
 
 
@@ -112,10 +112,10 @@ def read_inputs(analysis: Analysis) -> list[Source]:
             raise InputError(f"{entry.path}: its events have no final particles")
         events = EventFile(entry.path, contents["fingerprint"], task.reading)
         if blocks:
-            events = EventFile(str(result.file("particles/").path), contents["fingerprint"])
+            events = EventFile(str(result.file(TEMPORARY).path), contents["fingerprint"])
         if entry.sample and (data := settings.samples[entry.sample].data):
             contents = _as_data(contents, data)
-        sources.append(Source(*entry, contents, events, blocks, result.file(INTERNAL)))
+        sources.append(Source(*entry, contents, events, blocks, result.file(IDENTITIES)))
     present = {source.sample for source in sources}
     for sample, path, _ in listed:
         if sample not in present:

@@ -1,10 +1,11 @@
 """Training the networks of each level, model and fold."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...core.files import seed_from
 from ...core.learning import TABLE_3, Hyperparameters, Lstm, weight_file
@@ -14,6 +15,9 @@ from ..engine.task import File, Output, Task
 from .analysis import Analysis
 from .fitting import TrainingSet, own_networks, own_targets, training_sets
 from .search import search
+
+if TYPE_CHECKING:
+    from ...models.ensemble import Ensemble
 
 Losses = dict[str, list[float]]  # Of training and of validation, by epoch.
 
@@ -27,9 +31,16 @@ class Networks:
     weights: list[list[File]]  # By fold.
     losses: list[Losses] = field(default_factory=list, compare=False)  # Of each fold's first.
 
-    @property
-    def paths(self) -> list[list[Path]]:
-        return [[file.path for file in fold] for fold in self.weights]
+    @contextmanager
+    def loaded(self, precise: bool = True) -> Iterator["Ensemble"]:
+        """Give them ready to apply, on one thread. With `precise`, built-in ones take doubles."""
+        from ...models.ensemble import Ensemble
+        from ...models.training import on_one_thread
+
+        with on_one_thread():
+            paths = [[file.path for file in fold] for fold in self.weights]
+            ensemble = Ensemble.load(paths, self.settings, self.plugin)
+            yield ensemble.in_double_precision() if precise and not self.plugin else ensemble
 
     @property
     def targets(self) -> list[str]:
@@ -66,6 +77,9 @@ class TrainNetwork(Task[Losses]):
                 losses = fit(estimator, self.settings, data, self.jets.device, output.checkpoint)
         networks.save(estimator, output.path(self.folder, weight_file(self.fold, self.member)))
         return losses
+
+    def temporary_inputs(self) -> list[Path]:
+        return self.jets.paths
 
 
 def _own_truth(plugin: Plugin, jets: Any) -> Any:

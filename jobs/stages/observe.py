@@ -1,6 +1,7 @@
 """The stage `observe`: the histograms of every variation, and those of the background."""
 
 import functools
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -81,7 +82,7 @@ class Observing:
 @dataclass(frozen=True, kw_only=True)
 class FillHistograms(Task[None]):
     files: list[File]
-    first_file: int
+    rows: tuple[int, int]  # Of these files' jets among the scores.
     scores: dict[str, File]  # By model.
     observing: Observing
     variations: list[str]
@@ -101,18 +102,18 @@ class FillHistograms(Task[None]):
         write_histograms(output.path(INTERNAL, "histograms"), named, root=False)
 
     def _scored_jets(self) -> Iterator["ak.Array"]:
-        import pyarrow.parquet as pq
-
         from ...core.arrays import records, with_columns
-        from ...core.tables import read_table, stacked
+        from ...core.tables import read_rows, read_table, stacked
 
-        stored = {model: pq.ParquetFile(file.path) for model, file in self.scores.items()}
-        batch = []
-        for group, file in enumerate(self.files, self.first_file):
-            names = ["score", "quenching"]
-            scores = {model: table.read_row_group(group, names) for model, table in stored.items()}
+        names, rows = ["score", "quenching"], range(*self.rows)
+        stored = {model: read_rows(file.path, names, rows) for model, file in self.scores.items()}
+        batch, first = [], 0
+        for file in self.files:
+            jets = read_table(file.path, "sequences")
+            scores = {model: table.slice(first, len(jets)) for model, table in stored.items()}
             columns = {n: records({m: s[n].to_numpy() for m, s in scores.items()}) for n in names}
-            batch.append(with_columns(read_table(file.path, "sequences"), columns))
+            batch.append(with_columns(jets, columns))
+            first += len(jets)
             if sum(map(len, batch)) > BATCH_JETS or file is self.files[-1]:
                 yield stacked(batch)
                 batch = []
@@ -225,11 +226,13 @@ def _fill_tasks(analysis: Analysis) -> Iterator[tuple[Level, FillHistograms]]:
             }
             if background and level in background.result(select):
                 samples |= background.result(covered_eta)
+            starts = [0, *itertools.accumulate(sequences.reported_jets)]
             for first in range(0, len(sequences.reported), FILES_PER_TASK):
+                last = min(first + FILES_PER_TASK, len(sequences.reported))
                 task = FillHistograms(
                     name=f"{level} {variant.folder or variation} from file {first}",
-                    files=sequences.reported[first : first + FILES_PER_TASK],
-                    first_file=first,
+                    files=sequences.reported[first:last],
+                    rows=(starts[first], starts[last]),
                     scores={model: s.scores for model, s in variant.result(score)[level].items()},
                     observing=observing(analysis, level, samples),
                     variations=[

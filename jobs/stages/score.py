@@ -1,7 +1,7 @@
 """Each selected jet's results, from the networks that never saw its fold, and a model's metrics."""
 
-from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...core.physics import Grooming, Level
@@ -11,7 +11,7 @@ from .apply import application_tasks
 from .calibrate import correction
 from .networks import Networks, fit_networks
 from .select import select
-from .support import Support
+from .support import Support, added_up, support_of
 
 if TYPE_CHECKING:
     import awkward as ak
@@ -75,6 +75,9 @@ class ScoreJets(Task[dict[str, Any]]):
         in_bins = by_centrality(learning, self.centrality)
         return summary(learning) | {"by_centrality": in_bins} | found
 
+    def temporary_inputs(self) -> list[Path]:
+        return [part.path for part in self.parts]
+
     def _describe(self, jets: "ak.Array") -> "ModelMetadata":
         from ...models.data import INPUTS
         from ...models.description import describe
@@ -96,25 +99,21 @@ class ScoreJets(Task[dict[str, Any]]):
         )
 
     def _write(self, output: Output, model: "ModelMetadata") -> Support:
-        """Keep a row group for each file of sequences, which is how `observe` pairs them."""
+        """Keep the jets in the order of the sequences, which is how `observe` pairs them."""
         import torch
 
         from ...core.arrays import numbers, with_columns
         from ...core.tables import transform_tables
         from ...models.results import result_columns
         from ...models.scoring import own_fold_levels
-        from ...models.support import outside
         from ...models.targets import columns_of
 
-        counts: Counter[str] = Counter()
+        counts = []
 
         def with_results(jets: "ak.Array") -> "ak.Array":
             names = ["score", "score_error", *columns_of(model.targets)]
             raw = {name: torch.tensor(numbers(jets[name])) for name in names}
-            counted = jets[jets.classification]
-            counts["jets"] += len(counted)
-            for name, rows in outside(counted, model.training_range).items():
-                counts[name] += int(rows.sum())
+            counts.append(support_of(jets[jets.classification], model))
             levels = {"quenching": own_fold_levels(model.quenching, jets)}
             jets = with_columns(jets, result_columns(raw, model, jets) | levels)
             return jets[[name for name in jets.fields if name != "replica"]]
@@ -122,12 +121,7 @@ class ScoreJets(Task[dict[str, Any]]):
         path = output.path("scores", self.level, f"{self.model}.parquet")
         said = {"level": self.level, "model": self.model}
         transform_tables([part.path for part in self.parts], with_results, path, "scores", **said)
-        return Support(
-            jets=counts.pop("jets"),
-            ranges=model.training_range,
-            outside=dict(counts),
-            has_reference=model.vacuum is not None,
-        )
+        return added_up(counts)
 
 
 def preparation(analysis: Analysis) -> Preparation:

@@ -2,6 +2,7 @@
 
 import functools
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, TypedDict
 
@@ -59,6 +60,9 @@ class TrainTrial(Task[float]):
                 build(self.settings), self.settings, _read_once(self.jets), self.jets.device
             )
         return min(history["validation"])
+
+    def temporary_inputs(self) -> list[Path]:
+        return self.jets.paths
 
 
 @functools.lru_cache(maxsize=2)

@@ -28,6 +28,7 @@ Z_HINT = ". A Z needs the leptons' charges; an ntuple can give them in `layout.i
 
 class Counted(TypedDict):
     cutflow: Cutflow
+    jets: int  # How many were written.
     squared_weights: float  # Their sum over the learning set.
     event_weights: list[float]  # Their sum over the events that pass, in each bin of centrality.
 
@@ -38,6 +39,7 @@ class Sequences:
 
     training: list[File] = field(default_factory=list)  # Those with labelled jets, of any replica.
     reported: list[File] = field(default_factory=list)  # Those with the jets of replica 0.
+    reported_jets: list[int] = field(default_factory=list)  # The number in each of those.
     cutflow: dict[str, Cutflow] = field(default_factory=dict)  # By sample.
     squared_weights: dict[str, float] = field(default_factory=dict)  # By sample.
     event_weights: dict[str, list[float]] = field(default_factory=dict)  # By sample.
@@ -118,6 +120,7 @@ class SelectJets(Task[Counted]):
         squared_weights = float(np.sum(numbers(jets.weight[jets.learning]) ** 2))
         counted = Counted(
             cutflow=cutflow,
+            jets=len(jets),
             squared_weights=squared_weights,
             event_weights=weight_by_centrality(events, self.centrality).tolist(),
         )
@@ -213,6 +216,7 @@ def select(analysis: Analysis, departure: Departure = NOMINAL_SELECTION) -> Sele
             sequences.training.extend(File(f.path, analysis.runner.key(learning)) for f in files)
         if chunk.replica == 0:
             sequences.reported.extend(files)
+            sequences.reported_jets.extend([result.value["jets"]] * len(files))
             sequences.add(chunk.sample, result.value)
     return selected
 

@@ -1,6 +1,13 @@
 """Telling the user for which jets a model has no results, and what would mend that."""
 
-from typing import TypedDict
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, TypedDict
+
+if TYPE_CHECKING:
+    import awkward as ak
+
+    from ...models.metadata import ModelMetadata
 
 NOTABLE_SHARE = 0.02
 
@@ -12,6 +19,25 @@ class Support(TypedDict):
     ranges: dict[str, tuple[float, float]]
     outside: dict[str, int]  # By the variable that is out of range.
     has_reference: bool
+
+
+def support_of(jets: "ak.Array", model: "ModelMetadata") -> Support:
+    from ...models.support import outside
+
+    counts = {name: int(rows.sum()) for name, rows in outside(jets, model.training_range).items()}
+    return Support(
+        jets=len(jets),
+        ranges=model.training_range,
+        outside=counts,
+        has_reference=model.vacuum is not None,
+    )
+
+
+def added_up(parts: Sequence[Support]) -> Support:
+    outside: Counter[str] = Counter()
+    for part in parts:
+        outside.update(part["outside"])
+    return parts[0] | {"jets": sum(part["jets"] for part in parts), "outside": dict(outside)}
 
 
 def what_to_generate(support: Support, model: str) -> str:

@@ -24,14 +24,11 @@ class ExportOnnx(Task[None]):
     folder: str
 
     def run(self, output: Output) -> None:
-        from ...models.ensemble import Ensemble
         from ...models.export import export_onnx
         from ...models.metadata import ModelMetadata
-        from ...models.training import on_one_thread
 
         given, model = self.networks, ModelMetadata.read(self.metadata.path)
-        with on_one_thread(), running(given.plugin):
-            ensemble = Ensemble.load(given.paths, given.settings, given.plugin)
+        with given.loaded(precise=False) as ensemble, running(given.plugin):
             export_onnx(ensemble, model, output.path(self.folder, "model.onnx"))
 
 

@@ -8,7 +8,7 @@ from ...core.schema import NOMINAL
 from ..engine.task import INTERNAL, File, Output, Task
 from .acceptance import covered_eta
 from .analysis import Analysis
-from .fractions import fractions, inputs_at, pt_edges, roles_at
+from .fractions import fractions, inputs_at, pt_edges, roles
 from .observe import FILES_PER_TASK, Observing, observing
 from .reconstruct import reconstruct
 from .select import own_corrections, select
@@ -97,7 +97,7 @@ def unfold(analysis: Analysis) -> dict[str, Distributions]:
     settings = analysis.settings
     if not (settings.unfolded_samples and "reco" in analysis.result(select)):
         return {}
-    roles, parts = roles_at(analysis, "reco"), inputs_at(analysis, "reco")
+    parts = inputs_at(analysis, "reco")
     truth = {NOMINAL: analysis.result(truth_jets)}
     if "background" in parts and settings.centrality:
         truth["background"] = parts["background"].result(truth_jets)
@@ -118,7 +118,7 @@ def unfold(analysis: Analysis) -> dict[str, Distributions]:
             sample=sample,
             binned={name: _binned(part, list(edges), False) for name, part in parts.items()},
             truth={name: _binned(part, list(edges), True) for name, part in truth.items()},
-            roles=replace(roles, references={}),
+            roles=replace(analysis.result(roles)["reco"], references={}),
             centrality=settings.centrality,
             pt_edges=pt_edges(analysis),
             is_open_ended=settings.selection.classification.jet_max_pt is None,
