@@ -26,7 +26,7 @@ from jetquench.inference.measured_distributions import TRUTH, Unfolder
 from jetquench.inference.samples import Samples
 from jetquench.jobs import open_run, run
 from jetquench.jobs.mocking import make_mock_data
-from jetquench.processors import ObservableProcessor
+from jetquench.processors.observation import ObservableProcessor
 
 EXPERIMENTS, EVENTS, UNFOLDINGS = 200, 1000, 20
 OBSERVABLES = ["z_g", "r_g", "x", "profile", "xi"]

@@ -4,13 +4,13 @@ import importlib.util
 
 
 class JetquenchError(Exception):
-    """Something outside jetquench failed: a program, a batch system, a disk."""
+    """Something outside jetquench failed, such as a program, a batch system or a disk."""
 
     exit_status = 1
 
 
 class InputError(JetquenchError, ValueError):
-    """Bad input or settings."""
+    """An input or a setting is wrong. It is both a `JetquenchError` and a `ValueError`."""
 
     exit_status = 2
 

@@ -13,7 +13,7 @@ It is an awkward array with a record for each event:
 
 import functools
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import awkward as ak
 import numpy as np
@@ -78,8 +78,27 @@ def is_dummy(entries: ak.Array | Mapping[str, Array]) -> Array:
 
 
 def kinds_of(pdg_id: Array) -> Array:
+    return _by_code(_kind, pdg_id, np.int8)
+
+
+def masses_of(pdg_id: Array) -> Array:
+    """Return the masses in GeV. An unknown particle is massless."""
+    return _by_code(_mass, pdg_id, np.float32)
+
+
+def _by_code(look_up: Callable[[int], float], pdg_id: Array, kind: type) -> Array:
     codes = np.unique(pdg_id)
-    return np.array([_kind(code) for code in codes.tolist()], np.int8)[codes.searchsorted(pdg_id)]
+    return np.array(list(map(look_up, codes.tolist())), kind)[codes.searchsorted(pdg_id)]
+
+
+@functools.cache
+def _mass(pdg_id: int) -> float:
+    from particle import InvalidParticle, Particle, ParticleNotFound
+
+    try:
+        return (Particle.from_pdgid(abs(pdg_id)).mass or 0) / 1000
+    except (InvalidParticle, ParticleNotFound):
+        return 0
 
 
 @functools.cache

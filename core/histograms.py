@@ -33,7 +33,14 @@ def write_histograms(stem: Path, histograms: Mapping[str, hist.Hist], root: bool
 
 
 def read_histograms(path: str | Path) -> Histograms:
-    """Read a JSON file of `histograms/`."""
+    """Read stored histograms.
+
+    Args:
+        path: A JSON file in a run's `histograms/`.
+
+    Returns:
+        The `hist.Hist` objects by name.
+    """
     stored = json.loads(Path(path).read_bytes(), object_hook=uhi.io.json.object_hook)
     for histogram in stored.values():
         check_version("histograms", histogram["metadata"][VERSION_KEY], path)

@@ -13,6 +13,7 @@ from .errors import InputError
 
 TWO_PI = 2 * math.pi
 BEAM_ETA = 999.9  # What a particle with no pT gets, as in Delphes.
+AXIS = ["pt", "eta", "phi"]
 MOMENTUM = ("pt", "eta", "phi", "mass")
 
 

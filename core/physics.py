@@ -213,7 +213,14 @@ class Calibration(Section):
 
 
 class Reconstruction(Section):
-    """These are all the settings that `JetProcessor` reads. A run gathers them from its own."""
+    """The settings of a `JetProcessor`. Each has the default that it has in a run.
+
+    Attributes:
+        levels: Which of `gen` and `reco` to reconstruct.
+        subtraction, jets, z, tag, embedding, seed: The settings of these names in `analysis.yaml`.
+        collections: The names of the Delphes branches, as in `detector.collections`.
+        min_pt: The lowest pT of a signal particle at `gen`, in GeV.
+    """
 
     levels: list[Level] = Field(default=["gen", "reco"])
     collections: Collections = Collections()

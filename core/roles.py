@@ -1,7 +1,11 @@
 """What each sample is to a measurement."""
 
 from dataclasses import dataclass, field
+from typing import Self
 
+from .settings import Sample
+
+MOCK = "Mock data"
 TAG_BINS_PER_UNIT, TAG_BINS = 100, 800  # Of ln pT, from 1 GeV.
 
 
@@ -27,3 +31,8 @@ class SampleFacts:
     reference: str | None
     kind: str  # Data, Mock data or Simulation.
     is_pp: bool  # It is pp data.
+
+    @classmethod
+    def of(cls, sample: Sample, is_mock: bool) -> Self:
+        kind = MOCK if is_mock else "Data" if sample.data else "Simulation"
+        return cls(sample.label, sample.generator, sample.reference, kind, sample.data == "pp")

@@ -3,6 +3,7 @@
 import numpy as np
 
 from .arrays import Array
+from .schema import CLASSES
 
 JETS_PER_BIN, MAX_BINS = 150, 40
 Measured = tuple[float, float]  # A value and its error.
@@ -28,6 +29,16 @@ def pt_matched(label: Array, weight: Array, pt: Array) -> Array:
     # The harmonic mean keeps every factor below 2, where one class is rare.
     common = shared * 2 * sums.prod(axis=1) / sums.sum(axis=1)
     return balanced(label, weight * common[bins] / sums[bins, label]) if shared.any() else weight
+
+
+def quantiles(values: Array, weight: Array, shares: Array | float) -> Array:
+    """Return the values below which these shares of the weight lie. Negative weights count as 0."""
+    return np.asarray(np.quantile(values, shares, weights=weight.clip(0), method="inverted_cdf"))
+
+
+def quenching_class(level: Array) -> Array:
+    """Return the class, from 0, of each quenching level in percent. NaN stays NaN."""
+    return np.minimum(level * CLASSES // 100, CLASSES - 1)
 
 
 def effective_count(weight: Array) -> float:

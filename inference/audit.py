@@ -10,7 +10,7 @@ from ..core.arrays import Array, numbers, with_columns
 from ..core.schema import CLASS_NAMES, CLASSES, MEDIUM, VACUUM
 from ..core.spectra import physical
 from ..core.tags import TagName
-from ..core.weights import Measured, mean, pt_bins
+from ..core.weights import Measured, mean, pt_bins, quantiles, quenching_class
 from .findings import (
     AUC_PRECISION,
     CORRELATION_PRECISION,
@@ -107,7 +107,7 @@ def _selection_bias(scores: ak.Array) -> Finding:
     for name, label in (("medium", MEDIUM), ("vacuum", VACUUM)):
         jets = _class_of(scores, label, "classification")
         x, quenching, weight, event = columns_of(jets, "balance", "quenching", *WEIGHTED)
-        group = np.minimum(quenching * CLASSES // 100, CLASSES - 1)
+        group = quenching_class(quenching)
         classes = [(group == index) & ~np.isnan(x) for index in range(CLASSES)]
         means[name] = [
             mean(x[r], weight[r], event[r]) if r.sum() >= MIN_JETS else None for r in classes
@@ -166,7 +166,7 @@ def _other_samples(scores: ak.Array) -> Iterator[Finding]:
         return mean(score > threshold, weight, event) if len(jets) else None
 
     score, weight = columns_of(_class_of(scores, MEDIUM, "classification"), "score", "weight")
-    threshold = np.quantile(score, 0.6, weights=weight.clip(0), method="inverted_cdf")
+    threshold = quantiles(score, weight, 0.6)
     vacuum = quenched_share(_class_of(scores, VACUUM, "classification"))
     unlabelled = scores[ak.is_none(scores.label) & scores.classification]
     for sample in sorted(set(unlabelled["sample"].tolist())):

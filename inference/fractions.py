@@ -13,7 +13,7 @@ from iminuit.cost import template_chi2_da
 from scipy import special, stats
 
 from ..core.arrays import Array, numbers
-from ..core.weights import effective_count, error_from, mean
+from ..core.weights import effective_count, error_from, mean, quantiles
 
 MIN_JETS = 20  # Effective ones, in the data and in each template.
 JETS_PER_SLICE, MAX_SLICES = 200, 5  # The fraction may change with pT, so slices are fitted apart.
@@ -91,7 +91,7 @@ def lower_bound(data: Scores, reference: Scores) -> float:
     low, high = _edges(data, 1)
     reference = _at_spectrum(reference.where((reference.pt >= low) & (reference.pt < high)), data)
     sigmas, limits = stats.norm.isf((1 - CONFIDENCE) / len(LOWEST_SHARES)), []
-    for cut in _quantiles(reference.score, reference.weight, np.array(LOWEST_SHARES)):
+    for cut in quantiles(reference.score, reference.weight, np.array(LOWEST_SHARES)):
         shares, variance = [], 0.0
         for own in (data, reference):
             jets = _independent_jets(own, own.score <= cut)
@@ -109,7 +109,7 @@ def _fit_slice(data: Scores, vacuum: Scores, medium: Scores) -> tuple[float, flo
     allowed = [fewest / JETS_PER_BIN, _separation(vacuum, medium) / BIN_CHI2]
     bins = int(np.clip(min(allowed), MIN_BINS, MAX_BINS))
     # Bins that the data fills equally keep the fit away from empty ones, even near 0 and 1.
-    cuts = np.unique(_quantiles(data.score, data.weight, np.arange(1, bins) / bins))
+    cuts = np.unique(quantiles(data.score, data.weight, np.arange(1, bins) / bins))
 
     def shares(own: Scores) -> tuple[Array, Array]:
         """Give each bin's share of the jets, and the variance of that."""
@@ -179,12 +179,8 @@ def _at_spectrum(template: Scores, data: Scores) -> Scores:
 
 def _edges(data: Scores, bins: int) -> Array:
     """Divide the data's range of pT into equally full bins."""
-    inner = _quantiles(data.pt, data.weight, np.arange(1, bins) / bins)
+    inner = quantiles(data.pt, data.weight, np.arange(1, bins) / bins)
     return np.unique([data.pt.min(), *inner, np.nextafter(data.pt.max(), np.inf)])
-
-
-def _quantiles(values: Array, weight: Array, shares: Array) -> Array:
-    return np.quantile(values, shares, weights=weight.clip(0), method="inverted_cdf")
 
 
 def _independent_jets(jets: Scores, values: Array) -> float:

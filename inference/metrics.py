@@ -13,7 +13,7 @@ from ..core.centrality import bin_of
 from ..core.events import centrality_of
 from ..core.schema import MEDIUM, VACUUM
 from ..core.spectra import class_weights, physical
-from ..core.weights import Measured, balanced, effective_count, error_from, mean, pt_bins
+from ..core.weights import Measured, balanced, effective_count, error_from, mean, pt_bins, quantiles
 
 ROC_POINTS = np.linspace(0, 1, 101)
 
@@ -73,9 +73,7 @@ def rejection_at_50(
     if not 0 < passed <= 1:
         return None, None
     is_medium = label == MEDIUM
-    cut = np.quantile(
-        score[is_medium], 0.5, weights=weight[is_medium].clip(0), method="inverted_cdf"
-    )
+    cut = quantiles(score[is_medium], weight[is_medium], 0.5)
     vacuum, medium = (
         mean(score[own] >= cut, weight[own], None if event is None else event[own])[1]
         for own in (~is_medium, is_medium)

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from ..core.arrays import Array
 
-REPLICAS, EVENTS_AT_A_TIME = 200, 20_000
+RESAMPLINGS, EVENTS_AT_A_TIME = 200, 20_000
 # It stops once an iteration moves the bins by less than this share of their errors, as an rms.
 SETTLED, MAX_ITERATIONS = 0.1, 15
 SIGNIFICANT = 3.0  # Standard errors.
@@ -49,24 +49,24 @@ class Unfolded(NamedTuple):
 def unfold(data: Binned, simulation: Simulation, shape: Shape) -> Unfolded:
     """Iterate until the result has settled."""
     before = None
-    for count, results in enumerate(_iterations(data, simulation, shape, REPLICAS), 1):
-        values, replicas = results[0], results[1:]
+    for count, results in enumerate(_iterations(data, simulation, shape, RESAMPLINGS), 1):
+        values, resamplings = results[0], results[1:]
         with np.errstate(all="ignore"):
-            moves = np.inf if before is None else (values - before) / replicas.std(axis=0)
+            moves = np.inf if before is None else (values - before) / resamplings.std(axis=0)
         if np.mean(np.nan_to_num(moves, posinf=1e9) ** 2) < SETTLED**2 or count == MAX_ITERATIONS:
             break
         before = values
-    return Unfolded(values, np.atleast_2d(np.cov(replicas.T)), count)
+    return Unfolded(values, np.atleast_2d(np.cov(resamplings.T)), count)
 
 
 def unfold_again(data: Binned, simulation: Simulation, shape: Shape, iterations: int) -> Array:
     """Return the values after so many iterations, as a variation needs them."""
-    steps = _iterations(data, simulation, shape, replicas=0)
+    steps = _iterations(data, simulation, shape, resamplings=0)
     return [next(steps) for _ in range(iterations)][-1][0]
 
 
 def bayes_steps(measured: Array, response: Array, truth: Array, reco: Array) -> Iterator[Array]:
-    """Yield ever better estimates of the truth. Every array's first axis counts replicas.
+    """Yield ever better estimates of the truth. Every array's first axis counts resamplings.
 
     `response` holds the simulation's matched jets by reco and truth cell. `truth` adds the misses
     to those, and `reco` adds the fakes.
@@ -84,9 +84,9 @@ def bayes_steps(measured: Array, response: Array, truth: Array, reco: Array) -> 
 
 
 def _iterations(
-    data: Binned, simulation: Simulation, shape: Shape, replicas: int
+    data: Binned, simulation: Simulation, shape: Shape, resamplings: int
 ) -> Iterator[Array]:
-    """Yield the result after each iteration, with a row for it and then one for each replica."""
+    """Yield the result after each iteration, with a row for it and then one for each resampling."""
     is_list = data.value.ndim == 2
     per_pt = 1 if is_list else shape.bins + 1
     cells, (reco, truth, partner) = len(shape.in_set) * per_pt, simulation
@@ -105,8 +105,8 @@ def _iterations(
         source = np.where(partner >= 0, np.append(truth.pt_bin, 0)[partner], reco.pt_bin)
         simulated += [_contents(truth, truth.pt_bin, shape), _contents(reco, source, shape)]
         measured += [_contents(data, data.pt_bin, shape)]
-    found, *of_data = _resampled(measured, replicas, seed=1)
-    response, prior, seen, *of_simulation = _resampled(simulated, replicas, seed=2)
+    found, *of_data = _resampled(measured, resamplings, seed=1)
+    response, prior, seen, *of_simulation = _resampled(simulated, resamplings, seed=2)
 
     for estimate in bayes_steps(found, response.reshape(-1, cells, cells), prior, seen):
         if is_list:
@@ -114,7 +114,7 @@ def _iterations(
             # a simulation that has the unfolded spectrum of pT.
             factors = _divided(estimate, prior)
             true, detected = (_per_jet(sums, factors) for sums in of_simulation)
-            if replicas:  # Where the detector is left with nothing, nothing can be scaled back.
+            if resamplings:  # Where the detector is left with nothing, nothing can be scaled back.
                 is_lost = detected[0] < SIGNIFICANT * detected.std(axis=0)
                 true = np.where(is_lost, np.nan, true)
             yield _per_jet(of_data[0], np.ones_like(factors)) * _divided(true, detected)
@@ -152,20 +152,20 @@ def _contents(jets: Binned, pt_bin: Array, shape: Shape) -> _Entries:
     return _Entries(events, places[rows].ravel(), amounts[rows].ravel(), len(shape.in_set) * width)
 
 
-def _resampled(parts: list[_Entries], replicas: int, seed: int) -> list[Array]:
+def _resampled(parts: list[_Entries], resamplings: int, seed: int) -> list[Array]:
     """Sum each part as it is, and then with each event doubled or dropped at random."""
     sums = [np.bincount(part.place, part.amount, part.size)[None] for part in parts]
-    if not replicas:
+    if not resamplings:
         return sums
     events, rng = np.unique(np.concatenate([p.event for p in parts])), np.random.default_rng(seed)
     by_event = [
         sparse.csc_array((p.amount, (p.place, events.searchsorted(p.event))), (p.size, len(events)))
         for p in parts
     ]
-    varied = [np.zeros((part.size, replicas)) for part in parts]
+    varied = [np.zeros((part.size, resamplings)) for part in parts]
     for first in range(0, len(events), EVENTS_AT_A_TIME):
         count = min(EVENTS_AT_A_TIME, len(events) - first)
-        draws = 2.0 * rng.integers(2, size=(count, replicas), dtype=bool)
+        draws = 2.0 * rng.integers(2, size=(count, resamplings), dtype=bool)
         for total, matrix in zip(varied, by_event, strict=True):
             total += matrix[:, first : first + count] @ draws
     return [np.vstack([own, others.T]) for own, others in zip(sums, varied, strict=True)]

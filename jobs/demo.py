@@ -1,5 +1,6 @@
 """The demo, in two halves: the paper's analysis, and a measurement on mock data."""
 
+import os
 from collections.abc import Iterator
 from importlib import resources
 from pathlib import Path
@@ -21,7 +22,22 @@ PLACES = {
 MOCK_SHARES = {"pbpb": ["medium=0.65", "vacuum=0.35"], "pp": ["pp=1"]}
 
 
-def run_demo(folder: Path, overrides: Overrides = (), **cluster: Any) -> Iterator[Outcome]:
+def run_demo(
+    folder: str | os.PathLike[str] = "demo", *, cluster: str = "local", workers: int | None = None
+) -> list[Outcome]:
+    """Run the paper's analysis on bundled events, and then a measurement on mock data.
+
+    Args:
+        folder: Where the events, the settings and the results go.
+        cluster, workers: As for `run`.
+
+    Returns:
+        The `Outcome` of each half.
+    """
+    return list(halves(Path(folder), cluster=cluster, workers=workers))
+
+
+def halves(folder: Path, overrides: Overrides = (), **cluster: Any) -> Iterator[Outcome]:
     """Files that are there already stay, so that the demo's settings can be edited and rerun."""
     config = folder / "analysis.yaml"
     if config.exists() and DEMO_MARK not in config.read_text(errors="replace"):

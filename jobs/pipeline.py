@@ -57,12 +57,23 @@ STAGE_NAMES = [stage.name for stage in STAGES]
 
 @dataclass
 class Outcome:
-    """Says what a run got to."""
+    """What a run got to. A result is empty if the run stopped before its stage.
+
+    Attributes:
+        output: The output folder.
+        cutflow: By level, sample and cut: the `count` and the `weight` of what passes.
+        effective_jets: By level and sample: how many unweighted jets the learning set is worth.
+        metrics: By level and model: the AUCs, the fractions, and the other measures of
+            `metrics.json`.
+        skipped: Why each unreadable input was left out.
+        report: The path of `report.html`, or None.
+        tasks_run: How many tasks had to be done. It is 0 if all was up to date.
+    """
 
     output: Path
-    cutflow: dict[str, Any] = field(default_factory=dict, repr=False)  # By level, sample and step.
-    effective_jets: dict[str, Any] = field(default_factory=dict, repr=False)  # By level and sample.
-    metrics: dict[Any, Any] = field(default_factory=dict, repr=False)  # By level and model.
+    cutflow: dict[str, Any] = field(default_factory=dict, repr=False)
+    effective_jets: dict[str, Any] = field(default_factory=dict, repr=False)
+    metrics: dict[Any, Any] = field(default_factory=dict, repr=False)
     skipped: dict[str, str] = field(default_factory=dict)
     report: Path | None = None
     tasks_run: int = 0
@@ -81,14 +92,15 @@ def run(
 
     Args:
         config: The `analysis.yaml`.
-        until: The last stage to run.
+        until: The last stage to run: `simulate`, `reconstruct`, `calibrate`, `select`, `search`,
+            `train`, `observe`, `measure`, `audit` or `report`.
         cluster: `local`, `serial`, `htcondor`, `slurm`, or the address of a Dask scheduler.
         workers: How many to start; on a batch system, the most at a time.
         overrides: Changes to the settings, as `"a.b=value"` or as `{"a.b": value}`.
         skip_broken: Whether to leave out unreadable inputs, and list them.
 
     Returns:
-        The output folder, the cutflow, the metrics, and the path of the report.
+        The `Outcome`, with the cutflow, the metrics, and the path of the report.
     """
     if until not in STAGE_NAMES:
         raise InputError(f"--until {until}: the stages are {', '.join(STAGE_NAMES)}")

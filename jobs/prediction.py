@@ -15,7 +15,6 @@ import pyarrow.parquet as pq
 from ..core.config_file import Overrides, expand, flattened, overridden, resolve
 from ..core.errors import InputError
 from ..core.files import atomic, with_folder
-from ..core.input_files import is_url
 from ..core.physics import Embedding, Level
 from ..core.reading import ReadingOptions
 from ..core.settings import Sample
@@ -121,7 +120,8 @@ def predict(
 
 
 def _are_small(paths: Sequence[str]) -> bool:
-    return not any(map(is_url, paths)) and sum(map(os.path.getsize, paths)) < SMALL_INPUT_BYTES
+    are_files = all(Path(path).is_file() for path in paths)
+    return are_files and sum(map(os.path.getsize, paths)) < SMALL_INPUT_BYTES
 
 
 def _checked_target(path: Path) -> Path:
@@ -176,9 +176,8 @@ def _embedding(analysis: Analysis, run: FinishedRun) -> Embedding:
         raise InputError(
             "Some of the files hold a heavy-ion background and some do not; score them apart"
         )
-    is_pp = (
-        analysis.settings.samples[SAMPLE].data == "pp"
-    )  # With a background, it is refused later.
+    # pp data that holds a background is refused later.
+    is_pp = analysis.settings.samples[SAMPLE].data == "pp"
     if (has_own.pop() and not is_pp) or not run.settings.embeddings:
         return "none"
     embedding = min(run.settings.embeddings)

@@ -18,7 +18,7 @@ from ..core.files import read_json
 from ..core.histograms import Histograms, read_histograms
 from ..core.labels import Conditions, labels_of
 from ..core.physics import LEVELS
-from ..core.roles import SampleFacts
+from ..core.roles import MOCK, SampleFacts
 from ..core.settings import Settings
 from ..core.spectra import texts
 from ..core.tables import from_arrow, read_metadata, stacked
@@ -30,10 +30,17 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Run:
-    """The results in a run's output folder.
+    """The results in a run's output folder, as `open_run` gives them.
 
-    Where a method takes `level`, the default is `reco` if the run has it. The default `model` is
-    the run's first.
+    Where a method takes `level`, it is `gen` or `reco`, and by default `reco` if the run has that.
+    The default `model` is the run's first.
+
+    Attributes:
+        folder: The output folder.
+        samples: The names of the samples.
+        settings: The run's settings, with the defaults filled in, as in `settings.jets.radius`.
+        metrics: All of `metrics.json`.
+        provenance: All of `provenance.json`.
     """
 
     folder: Path
@@ -42,16 +49,19 @@ class Run:
 
     @property
     def samples(self) -> list[str]:
-        """The names of the samples."""
         return list(self.settings.samples)
 
     @functools.cached_property
     def metrics(self) -> dict[str, Any]:
-        """All of `metrics.json`."""
         return read_json(self.file("metrics.json"), "metrics")
 
     def scores(self, level: str | None = None, model: str | None = None) -> ak.Array:
-        """Return a row for each selected jet, with its results but not its particles."""
+        """Read the selected jets of all samples, without their particles.
+
+        Returns:
+            An awkward array with a row for each jet, and the columns of `scores/`: the jet's `pt`
+            in GeV, its `sample` and `weight`, its `score`, its `vacuum_p`, and more.
+        """
         return self._scores(level, model, None)
 
     def jets(
@@ -62,9 +72,15 @@ class Run:
         sample: str | None = None,
         event: int | None = None,
     ) -> ak.Array:
-        """Return the same rows with their `particles` and `splittings`, which take more memory.
+        """Read the same jets with their lists, which take much more memory.
 
-        With `sample` or `event`, only the jets of that sample, or of that event number, are read.
+        Args:
+            sample: Read only the jets of this sample.
+            event: Read only the jets of the events that have this number in their file.
+
+        Returns:
+            The rows of `scores`, with `particles`, `splittings` and the other columns of
+            `sequences/`.
         """
         (level, model), wanted = self.choose(level, model), pc.scalar(True)
         for name, value in (("sample", sample), ("event", event)):
@@ -78,14 +94,27 @@ class Run:
         return with_columns(scores, {name: jets[name] for name in further})
 
     def histograms(self, level: str | None = None, model: str | None = None) -> Histograms:
-        """Return the `hist` objects by name. Their axes are named and labelled."""
+        """Read the histograms.
+
+        Returns:
+            The `hist.Hist` objects by name, such as `z_g`. They hold sums of weights, and have the
+            axes `dataset`, `variation`, `quenching` and `value`.
+        """
         level, model = self.choose(level, model)
         return read_histograms(self.file(f"histograms/{level}/{model}.json"))
 
     def fractions(
         self, sample: str, level: str | None = None, model: str | None = None
     ) -> list[dict[str, Any]]:
-        """Return a sample's quenched fraction, with its errors, for each bin of centrality."""
+        """Give a sample's quenched fraction.
+
+        Args:
+            sample: The name of a sample that has no label.
+
+        Returns:
+            A dict for each bin of centrality, with `value`, `error`, `systematic_error`,
+            `model_error` and `lower_bound`. If there is no result, `problem` says why.
+        """
         level, model = self.choose(level, model)
         if sample not in (fitted := self.metrics[level][model].get("fractions", {})):
             raise InputError(f"{self.folder}: has no fraction of '{sample}', at {level}")
@@ -98,7 +127,17 @@ class Run:
         return read_json(path, "unfolded")["samples"] if path.exists() else {}
 
     def unfolded(self, sample: str, observable: str, centrality_bin: int = 0) -> hist.Hist:
-        """Return an unfolded density per jet, with statistical variances. Empty bins are NaN."""
+        """Give one distribution of a data sample, unfolded to truth jets.
+
+        Args:
+            sample: The name of a sample with the setting `data`.
+            observable: `z_g`, `r_g`, `groomed_mass`, `jet_pt`, `x`, `xi`, `profile`, or your own.
+            centrality_bin: Which bin, counting from 0.
+
+        Returns:
+            A `hist.Hist` of the density per jet, with statistical variances. A bin with no result
+            is NaN. The covariance and the systematic errors are in `unfolded.json`.
+        """
         entries = self.all_unfolded.get(sample, {}).get(observable, [])
         if not 0 <= centrality_bin < len(entries):
             raise InputError(
@@ -138,18 +177,9 @@ class Run:
         from ..plots.results import Results
 
         settings, stored = self.settings, self.metrics.get("samples", {})
-        kinds = {
-            name: "Data" if own.data else "Simulation" for name, own in settings.samples.items()
-        }
         samples = {
-            name: SampleFacts(
-                own.label,
-                own.generator,
-                own.reference,
-                stored.get(name, kinds[name]),
-                own.data == "pp",
-            )
-            for name, own in settings.samples.items()
+            name: SampleFacts.of(sample, is_mock=stored.get(name) == MOCK)
+            for name, sample in settings.samples.items()
         }
         return Results(
             metrics=self.metrics,

@@ -23,7 +23,7 @@ from .targets import columns_of
 
 @dataclass(frozen=True)
 class Model:
-    """A trained model. Call it with jets to score them."""
+    """A trained model, as `load_model` gives it. Call it with jets to score them."""
 
     metadata: ModelMetadata
     ensemble: Ensemble

@@ -5,5 +5,4 @@ from .jets import soft_drop as soft_drop
 from .jets import splittings as splittings
 from .jets import subtract_background as subtract_background
 from .kernels.density import Modulation as Modulation
-from .observation import ObservableProcessor as ObservableProcessor
 from .reconstruction import JetProcessor as JetProcessor

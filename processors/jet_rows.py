@@ -18,14 +18,12 @@ from ..core.arrays import (
     records,
     with_columns,
 )
-from ..core.kinematics import MOMENTUM, wrap
+from ..core.kinematics import AXIS, MOMENTUM, wrap
 from ..core.physics import Reconstruction
 from ..core.schema import CHARGED
 from .kernels.clustering import Clustering
 from .kernels.cones import within
 from .kernels.declustering import decluster
-
-AXIS = ["pt", "eta", "phi"]
 
 
 def listed_jets(clustering: Clustering) -> ak.Array:

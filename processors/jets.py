@@ -55,9 +55,12 @@ def subtract_background(
 def background_modulation(particles: ak.Array, **settings: Any) -> Modulation:
     """Fit how each event's background varies, as `subtract_background(flow=True)` does.
 
+    Args:
+        particles: A list of four-vectors for each event.
+        settings: Any keys of the setting `subtraction`.
+
     Returns:
-        The coefficients `rapidity`, `cosines` and `sines`, each with a row for every event. The
-        flow coefficients v2, v3 and v4 are `np.hypot(cosines, sines) / 2`.
+        A `Modulation`. The flow coefficients v2, v3 and v4 are `np.hypot(cosines, sines) / 2`.
     """
     particles = _given(particles)
     return fit_modulation(tiles_of(Momenta.of(particles), _subtraction(particles, settings)))
@@ -68,7 +71,7 @@ def find_jets(particles: ak.Array, min_pt: float = 20.0, radius: float = 0.4) ->
 
     Args:
         particles: A list of four-vectors for each event.
-        min_pt: The lowest pT of a jet.
+        min_pt: The lowest pT of a jet, in GeV.
         radius: The jet radius R.
 
     Returns:
@@ -88,7 +91,8 @@ def splittings(jets: ak.Array) -> ak.Array:
         jets: One jet, or jets in lists of any depth, with the field `constituents`.
 
     Returns:
-        Every step of each jet, ungroomed and widest first, with z, delta_r, kt and mass.
+        Every step of each jet, ungroomed and widest first. Each has the softer branch's share `z`,
+        the angle `delta_r` between the branches, and their `kt` and `mass` in GeV.
     """
     if "constituents" not in jets.fields:
         raise InputError("the jets have no field 'constituents'")
@@ -104,7 +108,13 @@ def splittings(jets: ak.Array) -> ak.Array:
 
 
 def soft_drop(steps: ak.Array, z_cut: float = 0.1, beta: float = 0.0, r0: float = 0.4) -> ak.Array:
-    """Groom the result of `splittings`.
+    """Groom jets with Soft Drop.
+
+    Args:
+        steps: The result of `splittings`.
+        z_cut: The smallest share of the pT that the softer branch may have.
+        beta: The angular exponent. With 0, the cut is the same at every angle.
+        r0: The angle that `beta` refers to, usually the jet radius.
 
     Returns:
         The steps with z > z_cut (delta_r / r0)^beta. A jet's first gives z_g, R_g and m_g.

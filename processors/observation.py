@@ -18,6 +18,7 @@ from ..core.labels import Label
 from ..core.presentation import Bins
 from ..core.schema import CLASSES, NOMINAL
 from ..core.tags import TagName
+from ..core.weights import quenching_class
 from .observables import Entries, TrackLimits, paper_observables
 from .per_jet import JetGroups, axis_of, bin_by_jet, per_jet_histograms
 from .tags import TAGS
@@ -110,7 +111,7 @@ class ObservableProcessor(ProcessorABC):
 
     def _groups(self, jets: ak.Array, model: str) -> JetGroups:
         # A jet with no level goes into the overflow, and one with no centrality into the underflow.
-        level = np.minimum(numbers(jets.quenching[model]) * CLASSES // 100, CLASSES - 1)
+        level = quenching_class(numbers(jets.quenching[model]))
         places = [
             (
                 hist.axis.StrCategory(self.samples, name="dataset", label="Sample", overflow=False),

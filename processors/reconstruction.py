@@ -50,13 +50,19 @@ class Reconstructed(NamedTuple):
 
 
 class JetProcessor(ProcessorABC):
-    """Overlays a background, subtracts it, and finds and declusters the jets.
+    """A coffea processor that overlays a background, subtracts it, and finds and declusters jets.
 
     It takes NanoEvents of a Delphes file, with `DelphesSchema` or `BaseSchema`, or the result of
-    `read_events`. For each dataset it gives:
+    `read_events`.
 
-    - `jets` and `events`: by level, a `column_accumulator` whose `value` is an awkward array.
-    - `jet_pt` and `rho`: weighted histograms, with an axis for the level.
+    Args:
+        settings: A `Reconstruction`. By default it is that of a run with no settings.
+        background: The `Background` to embed the events in. By default nothing is added.
+
+    Returns:
+        From `process`, a dict by dataset. In it, `jets` and `events` have an accumulator for each
+        level, whose `value` is an awkward array with the columns of `jets/` or `photons/`. `jet_pt`
+        and `rho` are weighted histograms, in GeV.
     """
 
     def __init__(

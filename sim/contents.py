@@ -10,6 +10,7 @@ class Contents(TypedDict):
     events: int
     particles: int
     thermal: int
+    candidates: int  # What the detector reconstructed.
     sum_pt: float  # Of the final particles, in GeV.
     levels: list[Level]  # Those that the file itself has.
     has_passed_detector: bool

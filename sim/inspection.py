@@ -24,7 +24,7 @@ class FileSummary:
     """Keeps running totals, and a fingerprint that ignores compression, format and batching."""
 
     def __init__(self) -> None:
-        self.events = self.particles = self.thermal = self.entries = 0
+        self.events = self.particles = self.thermal = self.candidates = 0
         self.sum_pt = self.sum_weights = 0.0
         self.columns: list[str] = []
         self.profiles: dict[Level, SoftProfile] = {}
@@ -69,9 +69,9 @@ class FileSummary:
             self.sum_pt += float(pt[final].sum(dtype=np.float64))
             pt = np.where(final, pt, -pt)
         else:
+            self.candidates += len(pt)
             charged = columns["kind"] == CHARGED
             self.tracks.add(len(lists), *(columns[name][charged] for name in ("pt", "eta", "phi")))
-        self.entries += len(pt)
         self.profiles.setdefault(level, SoftProfile()).add(
             len(lists), pt, columns["eta"], columns["phi"]
         )
@@ -101,11 +101,12 @@ class FileSummary:
             "events": self.events,
             "particles": self.particles,
             "thermal": self.thermal,
+            "candidates": self.candidates,
             "sum_pt": self.sum_pt,
             "levels": list(self.profiles),
             "has_passed_detector": reader.has_passed_detector,
             "shows_recoils": reader.shows_recoils,
-            "has_particles": self.entries > self.thermal,
+            "has_particles": self.particles + self.candidates > 0,
             "columns": self.columns,
             "is_unweighted": bool(self.lightest == self.heaviest == 1),
             "mean_weight": self.sum_weights / max(self.events, 1),
@@ -131,8 +132,9 @@ def inspect_file(
         options: A sample's settings for reading, such as `statuses`.
 
     Returns:
-        The `format`; the numbers of `events`, final `particles` and `thermal` momenta; the
-        particles' `sum_pt` in GeV; and in `use`, what the file is good for.
+        A dict. It has the `format`; the numbers of `events`, final `particles`, `thermal` momenta
+        and the detector's `candidates`; the particles' `sum_pt` in GeV; the lowest and the highest
+        `centrality`; the file's own `columns`; and in `use`, what the file is good for.
     """
     reader, summary = (
         reader_for(path, Reading.checked({"collections": collections, **options})),
@@ -154,6 +156,10 @@ def _use(contents: Contents) -> str:
     role = "a sample"
     if contents["holds_background"]:
         role = "a background, or a sample with embedding: none"
+    if contents["levels"] == ["reco"] and contents["format"] != "delphes":
+        if contents["holds_background"]:
+            return "a sample with `data: AA`, or a background, at reco"
+        return "a sample with `data: pp`, at reco"
     if not contents["has_passed_detector"]:
         return f"{role}, at gen, and through Delphes at reco"
     levels = {

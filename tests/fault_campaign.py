@@ -17,9 +17,23 @@ from collections import Counter
 from pathlib import Path
 
 import psutil
-from helpers import JETQUENCH, small_analysis
+from helpers import DEMO_DATA, JETQUENCH, small_analysis
 
 from jetquench.core.files import file_digest
+
+EVERY_STAGE = {
+    "levels": "reco",
+    "samples": {
+        "vacuum": {"label": 0, "files": "data/vacuum*.parquet"},
+        "medium": {"label": 1, "files": "data/medium*.parquet"},
+        "pp": {"data": "pp", "files": str(DEMO_DATA / "mock_pp.root")},
+    },
+    "models": ["lstm", "particles"],
+    "particles": {"epochs": 2},
+    "replicas": 2,
+    "search": {"enabled": True, "trials": 2, "repeats": 2},
+    "systematics": {"energy_scale": 0.02},
+}
 
 
 def results(out):
@@ -32,6 +46,9 @@ def results(out):
         "calibration/*",
         "histograms/**/*.json",
         "figures/**/*.png",
+        "tables/**/*",
+        "hepdata/*",
+        "unfolded.json",
         "metrics.json",
         "report.html",
     ]
@@ -64,7 +81,8 @@ def campaign(folder, kills, seed=0, per_run=8, **settings):
         by_stage.setdefault(receipt.parent.name, []).append(place)
     while hits.total() < kills:
         shutil.rmtree(out)
-        stages = rng.sample(list(by_stage), min(per_run, kills - hits.total()))
+        stages = sorted(by_stage, key=lambda s: (hits[s, "run"] + hits[s, "worker"], rng.random()))
+        stages = stages[: min(per_run, kills - hits.total())]
         process = None
         for moment, stage in sorted((rng.choice(by_stage[stage]), stage) for stage in stages):
             with (folder / "log").open("a") as log:
@@ -103,7 +121,6 @@ def _workers(process):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
-        search = {"enabled": True, "trials": 2, "repeats": 2}
-        found = campaign(Path(name), *map(int, sys.argv[1:]), levels=["gen", "reco"], search=search)
+        found = campaign(Path(name), *map(int, sys.argv[1:]), per_run=20, **EVERY_STAGE)
     print(json.dumps({" ".join(key): count for key, count in sorted(found.items())}, indent=1))
     print(f"{found.total()} kills; every rerun gave the unbroken run's results.")

@@ -1,9 +1,12 @@
+from unittest import mock
+
 import awkward as ak
 import numpy as np
 import pytest
 import uproot
 from helpers import rows, small_analysis
 
+from jetquench import jobs
 from jetquench.core.histograms import mean_errors
 from jetquench.processors import calibration
 from jetquench.processors.response import calibrate, response_axes, response_profile
@@ -118,6 +121,19 @@ def write_known_response(path, truth_pt):
             field_name=lambda name, leaf: f"{name}/{name}.{leaf}",
         )
         tree.extend(collections)
+
+
+def test_a_large_sample_is_thinned_and_gives_the_same_scale(tmp_path, monkeypatch):
+    write_known_response(tmp_path / "own.root", truth_pt := np.linspace(100, 400, 1500))
+    samples = {"own": {"label": 0, "files": "own.root"}}
+    config = small_analysis(tmp_path, samples=samples, levels="reco", background={"min_pt": 30})
+    seen = mock.Mock(wraps=calibrate)
+    monkeypatch.setattr("jetquench.processors.response.calibrate", seen)
+    monkeypatch.setattr("jetquench.core.thinning.MAX_JETS", 500)
+    out = jobs.run(config, until="select", cluster="serial").output
+    assert len(seen.call_args.args[0][0]) == pytest.approx(500, abs=60)
+    found = rows(out / "sequences").sort_by("event")["pt"]
+    np.testing.assert_allclose(found, 0.8 * truth_pt, rtol=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,8 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
+from unittest import mock
 
 import dask
 import distributed
@@ -61,6 +63,26 @@ def on_slurm(slurm, folder, monkeypatch, site="", more="", workers=2):
     monkeypatch.setenv("SLURM_CONF", slurm["SLURM_CONF"])
     (folder / "dask_config.yaml").write_text(ON_LOOPBACK % site + more)
     return started(Cluster("slurm", workers, folder), folder)
+
+
+def test_in_a_bundle_only_the_job_that_fails_or_kills_workers_is_blamed(tmp_path, monkeypatch):
+    def quick(index):
+        return lambda: SimpleNamespace(index=index, seconds=1e-4)
+
+    def fail():
+        raise InputError("its own fault")
+
+    functions = list(map(quick, range(300)))
+    functions[60], functions[130] = fail, lambda: os._exit(1)
+    (tmp_path / "dask_config.yaml").write_text("distributed: {scheduler: {allowed-failures: 0}}")
+    with started(Cluster("local", 1, tmp_path), tmp_path) as executor:
+        submit = mock.Mock(wraps=executor.client.submit)
+        monkeypatch.setattr(executor.client, "submit", submit)
+        found = outcomes(executor, *functions)
+    assert submit.call_count < 150
+    assert str(found[60]) == "its own fault"
+    assert isinstance(found[130], dask_executor.WorkersDied)
+    assert all(own.index == k for k, own in enumerate(found) if k not in (60, 130))
 
 
 def test_a_local_cluster_listens_on_loopback_only(tmp_path):

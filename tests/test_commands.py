@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 
+import awkward as ak
 import correctionlib
 import numpy as np
 import pyarrow as pa
@@ -21,6 +22,7 @@ from jetquench.core.errors import InputError
 from jetquench.core.histograms import read_histograms
 from jetquench.jobs import predict
 from jetquench.jobs.pipeline import load
+from jetquench.sim import read_events
 
 LEVELS = pytest.mark.parametrize("level", ["gen", "reco"])
 
@@ -207,6 +209,15 @@ def test_inspect_prints_json():
     found = json.loads(cli("inspect", DATA / "jewel_medium.hepmc.xz", "--json").stdout)
     assert (found["format"], found["events"]) == ("hepmc2", 4)
     assert found["thermal"] > 0
+
+
+def test_inspect_says_what_an_ntuple_holds(demo):
+    for name, use in {"pbpb": "data: AA", "pp": "data: pp"}.items():
+        path = demo / f"measurement/{name}.root"
+        printed = cli("inspect", path).stdout
+        assert f"candidates: {len(ak.flatten(read_events(path).candidates))}\n" in printed
+        assert use in printed
+        assert "thermal" not in printed
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,8 @@ import warnings
 from importlib import import_module
 
 import awkward as ak
+import nbclient
+import nbformat
 import numpy as np
 import pytest
 import typer.main
@@ -28,6 +30,7 @@ from jetquench.sim import read_events
 from jetquench.sim.readers import formats
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+TUTORIAL = ROOT / "docs/tutorial.ipynb"
 
 
 def blocks(language, pages=PAGES):
@@ -38,8 +41,9 @@ def blocks(language, pages=PAGES):
     ]
 
 
-def test_the_settings_page_is_current():
-    script = runpy.run_path(ROOT / "scripts/settings_page.py")
+@pytest.mark.parametrize("name", ["settings_page.py", "api_page.py"])
+def test_a_generated_page_is_current(name):
+    script = runpy.run_path(ROOT / "scripts" / name)
     assert script["PAGE"].read_text() == script["page"]()
 
 
@@ -94,9 +98,29 @@ def test_the_first_steps_run(tmp_path, scheduler):
 
 
 def test_links_lead_somewhere():
-    for page in PAGES:
-        for target in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
+    for page in [*PAGES, ROOT / "CHANGELOG.md", TUTORIAL]:
+        for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / (path or page.name)
+            assert target.exists(), f"{page.name}: {path}"
+            assert not anchor or anchor in anchors(target), f"{page.name}: {path}#{anchor}"
+
+
+def anchors(page):
+    titles = re.findall(r"(?m)^#+ (.*)", page.read_text().lower())
+    return [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
+
+
+def test_the_tutorial_runs_and_finds_the_fraction(tmp_path, demo):
+    shutil.copytree(demo, tmp_path / "demo")
+    notebook = nbformat.read(TUTORIAL, 4)
+    nbclient.execute(notebook, cwd=tmp_path, timeout=600)
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    printed = "".join(output.get("text", "") for output in outputs)
+    for title in ("Fitted", "Above 120 GeV"):
+        found = re.search(rf"{title}: (\S+) ± (\S+)\nTrue: +(\S+)", printed)
+        fitted, error, truth = map(float, found.groups())
+        assert abs(fitted - truth) < 3 * error < 1
+    assert any("image/png" in output.get("data", {}) for output in outputs)
 
 
 def test_the_own_observable_and_network_run(tmp_path, run):

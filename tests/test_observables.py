@@ -15,7 +15,7 @@ from jetquench.core.errors import InputError
 from jetquench.core.histograms import read_histograms, write_histograms
 from jetquench.core.settings import Settings
 from jetquench.plots.curves import Curve, Group
-from jetquench.processors import ObservableProcessor
+from jetquench.processors.observation import ObservableProcessor
 
 BINS = Settings(samples={"a": {"files": "a"}}).all_bins
 

@@ -4,6 +4,7 @@ import math
 import shutil
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 from helpers import DATA, executable, particle, small_analysis, write_events
 
@@ -77,6 +78,21 @@ def test_the_leptons_of_a_z_are_no_jets_but_one_in_a_jet_stays(scored, level):
 def test_a_chain_that_the_networks_were_not_trained_on_is_refused(scored, change):
     with pytest.raises(InputError, match=f"--set {change.split('=')[0]}: .*mean nothing"):
         scored([photon_jet(250, 170)], overrides=[change])
+
+
+def test_only_the_named_columns_come_back_and_the_file_has_all(scored, tmp_path):
+    options = {"output": tmp_path / "scores.parquet", "columns": ["score"]}
+    [jet] = scored([photon_jet(250, 170)], **options)
+    assert jet == {"score": pq.read_table(options["output"])["score"][0].as_py()}
+    assert "vacuum_p" in pq.read_schema(options["output"]).names
+    with pytest.raises(InputError, match="no column 'scroe'"):
+        scored([photon_jet(250, 170)], columns=["scroe"])
+
+
+def test_a_dangling_link_is_named(demo, tmp_path):
+    (link := tmp_path / "gone.root").symlink_to("nowhere")
+    with pytest.raises(InputError, match="gone.root"):
+        predict(demo, link)
 
 
 def test_harmless_changes_are_taken(scored):

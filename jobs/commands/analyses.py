@@ -18,9 +18,9 @@ def demo(
     overrides: Overrides = None,
 ) -> None:
     """Run the paper's analysis on bundled events, and then a measurement on mock data."""
-    from ..demo import run_demo
+    from ..demo import halves
 
-    for outcome in run_demo(output, overrides or [], cluster=cluster, workers=workers):
+    for outcome in halves(output, overrides or [], cluster=cluster, workers=workers):
         _summarise(outcome)
 
 

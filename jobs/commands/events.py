@@ -46,14 +46,17 @@ def inspect(
         return
     for note in found["notes"]:
         say(f"Note: {file}: {note}")
-    shown = {
-        name: found[name] for name in ("format", "events", "particles", "thermal", "sum_pt", "use")
-    }
+    names = ["format", "events", "particles", "thermal", "sum_pt"]
+    names += ["candidates", "centrality", "columns", "use"]
     if as_json:
-        print(json.dumps(shown, indent=1))
-    else:
-        shown["sum_pt"] = f"{shown['sum_pt']:.2f} GeV"
-        print("\n".join(f"{name + ':':<11}{value}" for name, value in shown.items()))
+        print(json.dumps({name: found[name] for name in names}, indent=1))
+        return
+    found["sum_pt"] = f"{found['sum_pt']:.2f} GeV"
+    found["centrality"] = " to ".join(f"{end:g}%" for end in found["centrality"])
+    found["columns"] = " ".join(found["columns"])
+    left_out = [name for name in ("candidates", "centrality", "columns") if not found[name]]
+    left_out += [] if "gen" in found["levels"] else ["particles", "thermal", "sum_pt"]
+    print("\n".join(f"{name + ':':<12}{found[name]}" for name in names if name not in left_out))
 
 
 def mock(

@@ -85,13 +85,7 @@ def sample_facts(analysis: Analysis) -> dict[str, SampleFacts]:
     sources = analysis.result(checked_inputs)
     mocked = {source.sample for source in sources if MOCK_LABEL in source.contents["columns"]}
     return {
-        name: SampleFacts(
-            label=sample.label,
-            generator=sample.generator,
-            reference=sample.reference,
-            kind="Mock data" if name in mocked else "Data" if sample.data else "Simulation",
-            is_pp=sample.data == "pp",
-        )
+        name: SampleFacts.of(sample, is_mock=name in mocked)
         for name, sample in analysis.settings.samples.items()
     }
 

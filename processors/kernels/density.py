@@ -17,10 +17,15 @@ MIN_FACTOR = 0.05  # It keeps a wild fit from turning the density negative.
 
 
 class Modulation(NamedTuple):
-    """Has a row for each event. The density is rho times these two factors:
+    """How each event's background varies with the rapidity y and with phi.
 
-    1 + sum over POWERS of rapidity[k] (y / max_y)^k
-    1 + sum over HARMONICS of cosines[n] cos(n phi) + sines[n] sin(n phi)
+    With u = y / max_eta, the density is rho (1 + a2 u^2 + a4 u^4) (1 + sum of the harmonics), where
+    harmonic n is 2 v_n cos n(phi - Psi_n), for n = 2, 3 and 4.
+
+    Args:
+        rapidity: An array with a row (a2, a4) for each event.
+        cosines: An array with a row of the three 2 v_n cos(n Psi_n) for each event.
+        sines: The same with the sines.
     """
 
     rapidity: Array

@@ -6,13 +6,12 @@ import awkward as ak
 import numpy as np
 
 from ...core.arrays import Array, hardest, nullable, numbers
-from ...core.kinematics import wrap
+from ...core.kinematics import AXIS, wrap
 from ...core.physics import Cuts, Reconstruction, Selection
 from ...core.schema import PHOTON
 from ...core.tags import TagName
 from ..isolation import is_lepton
 
-AXIS = ["pt", "eta", "phi"]
 FOOTPRINT, FOOTPRINT_SHARE = 0.1, 0.1
 
 

@@ -4,9 +4,9 @@ import awkward as ak
 import numpy as np
 
 from ...core.arrays import Array, nullable
-from ...core.kinematics import wrap
+from ...core.kinematics import AXIS, wrap
 from ...core.physics import Cuts, Reconstruction, Selection
-from .base import AXIS, Tag
+from .base import Tag
 
 
 class DijetTag(Tag):

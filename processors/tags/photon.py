@@ -6,10 +6,11 @@ import awkward as ak
 import numpy as np
 
 from ...core.arrays import Array, nullable, numbers, records
+from ...core.kinematics import AXIS
 from ...core.physics import Cuts, Reconstruction, Selection
 from ..isolation import are_isolated
 from ..kernels.cones import within
-from .base import AXIS, Tag, take_hardest, without_footprint
+from .base import Tag, take_hardest, without_footprint
 
 
 class PhotonTag(Tag):

@@ -4,10 +4,10 @@ import awkward as ak
 import numpy as np
 
 from ...core.arrays import nullable, numbers
-from ...core.kinematics import to_cartesian, to_polar
+from ...core.kinematics import AXIS, to_cartesian, to_polar
 from ...core.physics import Reconstruction
 from ..isolation import is_lepton
-from .base import AXIS, Tag, without_footprint
+from .base import Tag, without_footprint
 
 Z_MASS = 91.19  # In GeV.
 

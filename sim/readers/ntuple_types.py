@@ -4,7 +4,7 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.errors import InputError
-from ...core.events import kinds_of
+from ...core.events import kinds_of, masses_of
 from ...core.layouts import CandidateBranches
 from ...core.schema import CHARGED, FINAL, NEUTRAL_HADRON, PHOTON
 from .ntuple_branches import whole_numbers
@@ -20,24 +20,6 @@ KIND_AND_PDG_ID = {
     "photon": (PHOTON, 22),
     "neutral_hadron": (NEUTRAL_HADRON, 0),
     "ignore": (IGNORED, 0),
-}
-# In GeV, for the particles that a generator leaves undecayed. Any other is taken as massless.
-MASSES = {
-    11: 0.000511,
-    13: 0.10566,
-    111: 0.13498,
-    130: 0.49761,
-    211: 0.13957,
-    310: 0.49761,
-    321: 0.49368,
-    2112: 0.93957,
-    2212: 0.93827,
-    3112: 1.19745,
-    3122: 1.11568,
-    3222: 1.18937,
-    3312: 1.32171,
-    3322: 1.31486,
-    3334: 1.67245,
 }
 
 
@@ -73,9 +55,7 @@ def read_particles(collection: Collection, events: range) -> Lists:
     if "pdg_id" in columns:
         pdg_id = whole_numbers(columns["pdg_id"], collection.branches["pdg_id"]).astype(np.int32)
     if (mass := columns.get("mass")) is None:
-        table = np.zeros(max(MASSES) + 2, np.float32)
-        table[list(MASSES)] = list(MASSES.values())
-        mass = table.take(np.abs(pdg_id), mode="clip")
+        mass = masses_of(pdg_id)
     status = np.full(offsets[-1], FINAL, np.int8)
     return offsets, _momenta(columns) | {"mass": mass, "pdg_id": pdg_id, "status": status}
 

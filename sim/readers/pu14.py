@@ -6,6 +6,7 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.errors import InputError
+from ...core.kinematics import wrap
 from .entries import Entries, from_cartesian
 from .statuses import IGNORED, hybrid_meanings, jettoyhi_meanings
 from .tables import Heading, Rows, TableReader, Words, named_numbers
@@ -66,7 +67,7 @@ class Pu14Reader(TableReader):
         self.refuse_rows(is_odd, rows, "a row must hold px py pz m pdg label")
         first, second, third, mass = rows.numbers[:4]
         if self.settings.momenta == "pt_eta_phi":
-            entries.columns = {"pt": first, "eta": second, "phi": _wrapped(third)}
+            entries.columns = {"pt": first, "eta": second, "phi": wrap(third)}
         else:
             entries.columns = from_cartesian(first, second, third)
         entries.columns |= {
@@ -107,7 +108,3 @@ class Pu14Reader(TableReader):
                 "look like pT, eta and phi, but the format has px, py and pz there. Say which they "
                 "are with the setting `momenta: pt_eta_phi` or `momenta: px_py_pz`"
             )
-
-
-def _wrapped(phi: Array) -> Array:
-    return np.where(phi > np.pi, phi - 2 * np.pi, phi)
