@@ -39,7 +39,7 @@ from .kernels.excess import soft_excess
 from .kernels.subtraction import median_density, subtract
 from .tags import TAGS
 
-BATCH_PARTICLES = 2_000_000  # It bounds the memory, whatever the chunk size.
+BATCH_PARTICLES = 3_000_000  # It bounds the memory, whatever the chunk size.
 MATCH_PT_SHARE = 0.5  # Jets to match reach down to this share of the stored jets' threshold.
 MAX_PHOTON_SHARE = 0.8  # In an event with no tag, a jet that is mostly one photon is no jet.
 

@@ -105,6 +105,16 @@ def test_random_events_equal_cpp(seed, counts):
 
 
 @needs_compiler
+@pytest.mark.parametrize("alpha", [-3, 1, 5])
+def test_particles_of_almost_no_pt_and_a_long_reach_equal_cpp(events, alpha):
+    """The first makes for many rounds of pairs, and the second for more than their list holds."""
+    few = events[:1, ::3]
+    pt = ak.where(ak.local_index(few) % 5 == 0, 1e-6 * few.pt, few.pt)
+    settings = {"alpha": alpha, "max_distance": 1.0, "ghost_area": 0.002}
+    assert_equals_cpp(ak.with_field(few, pt, "pt"), **settings)
+
+
+@needs_compiler
 def test_empty_and_one_particle_events_equal_cpp(events):
     lone = ak.Array([[{"pt": 50.0, "eta": 0.3, "phi": 1.0, "mass": 0.0}]])
     assert_equals_cpp(ak.concatenate([events[:1, :0], lone, events[:1], events[:1, :0]]))

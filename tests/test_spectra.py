@@ -64,7 +64,9 @@ def test_only_jets_well_inside_every_generators_spectrum_are_supported():
     ranges = inside_spectrum(ak.concatenate([wide, narrow]))
     assert ranges["pt"][0] > ranges["pt"][1]
     support = {"jets": 50, "ranges": ranges, "outside": {"pt": 50}, "has_reference": False}
-    assert "jets of no pT. Generate tags" in what_to_generate(support, "particles")
+    assert "too narrow a spectrum of the tag. Generate tags" in what_to_generate(
+        support, "particles"
+    )
 
 
 def test_vacuum_p_is_uniform_in_new_jets_at_every_pt_and_rho():

@@ -45,9 +45,10 @@ def what_to_generate(support: Support, model: str) -> str:
     parts, limit = [], NOTABLE_SHARE * support["jets"]
     low, high = support["ranges"]["pt"]
     if (count := support["outside"].get("pt", 0)) > limit:
-        span = f"from {low:.0f} to {high:.0f} GeV" if low < high else "of no pT"
+        span = f"support jets from {low:.0f} to {high:.0f} GeV"
+        span = span if low < high else "have too narrow a spectrum of the tag"
         parts.append(
-            f"{count:,} for their pT, as the samples support jets {span}. Generate tags from 0.8 "
+            f"{count:,} for their pT, as the samples {span}. Generate tags from 0.8 "
             "times the lowest jet pT that you need to 1.6 times the highest; 'generate jewel "
             "--wide' covers jets of 100 to 250 GeV"
         )

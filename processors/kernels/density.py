@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.compiled import kernel
+from ...core.compiled import compiled, kernel
 from ...core.kinematics import TWO_PI, Momenta
 
 HARMONICS = (2, 3, 4)
@@ -81,40 +81,49 @@ def median_rho(tiles: Array) -> Array:
 @kernel
 def factors(modulation: Modulation, event: int, shape: tuple[int, int]) -> Array:
     """Return one event's modulation at the centres of a grid of this shape."""
-    y, phi = centres(shape)
-    return np.outer(_by_rapidity(modulation, event, y), _by_phi(modulation, event, np.tan(phi / 2)))
+    (y, phi), terms = centres(shape), _terms(modulation, event)
+    by_rapidity = np.array([_by_rapidity(terms, value) for value in y])
+    return np.outer(by_rapidity, np.array([_by_phi(terms, value) for value in np.tan(phi / 2)]))
 
 
 @kernel
 def _at_particles(modulation: Modulation, offsets: Array, y: Array, tangent: Array) -> Array:
     found = np.empty(len(y))
     for event in range(len(offsets) - 1):
-        own = slice(offsets[event], offsets[event + 1])
-        by_phi = _by_phi(modulation, event, tangent[own])
-        np.multiply(_by_rapidity(modulation, event, y[own]), by_phi, found[own])
+        terms = _terms(modulation, event)
+        for i in range(np.uint64(offsets[event]), np.uint64(offsets[event + 1])):
+            found[i] = _by_rapidity(terms, y[i]) * _by_phi(terms, tangent[i])
     return found
 
 
 @kernel
-def _by_rapidity(modulation: Modulation, event: int, y: Array) -> Array:
-    second, fourth = modulation.rapidity[event]
-    return np.maximum(1 + y * y * (second + fourth * y * y), MIN_FACTOR)
+def _terms(modulation: Modulation, event: int) -> tuple[float, ...]:
+    """Take one event's out of the arrays, so that a loop can keep them in registers."""
+    (a2, a4), (c2, c3, c4), (s2, s3, s4) = (
+        modulation.rapidity[event],
+        modulation.cosines[event],
+        modulation.sines[event],
+    )
+    return a2, a4, c2, c3, c4, s2, s3, s4
 
 
-@kernel
-def _by_phi(modulation: Modulation, event: int, tangent: Array) -> Array:
+@compiled(forceinline=True)
+def _by_rapidity(terms: tuple[float, ...], y: float) -> float:
+    a2, a4 = terms[0], terms[1]
+    return max(1 + y * y * (a2 + a4 * y * y), MIN_FACTOR)
+
+
+@compiled(forceinline=True)
+def _by_phi(terms: tuple[float, ...], tangent: float) -> float:
     """`tangent` is tan(phi / 2). It gives exp(i phi), whose powers give every harmonic, and NumPy
     works it out many times as fast as a sine and a cosine."""
-    (c2, c3, c4), (s2, s3, s4) = modulation.cosines[event], modulation.sines[event]
-    found = np.empty(len(tangent))
-    for i in range(len(tangent)):
-        scale = 2 / (1 + tangent[i] ** 2)
-        first = complex(scale - 1, scale * tangent[i])
-        second = first * first
-        third, fourth = second * first, second * second
-        total = 1 + c2 * second.real + s2 * second.imag + c3 * third.real + s3 * third.imag
-        found[i] = max(total + c4 * fourth.real + s4 * fourth.imag, MIN_FACTOR)
-    return found
+    _, _, c2, c3, c4, s2, s3, s4 = terms
+    scale = 2 / (1 + tangent * tangent)
+    first = complex(scale - 1, scale * tangent)
+    second = first * first
+    third, fourth = second * first, second * second
+    total = 1 + c2 * second.real + s2 * second.imag + c3 * third.real + s3 * third.imag
+    return max(total + c4 * fourth.real + s4 * fourth.imag, MIN_FACTOR)
 
 
 @kernel

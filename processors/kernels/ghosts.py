@@ -10,6 +10,7 @@ from ...core.arrays import Array
 from ...core.kinematics import TWO_PI
 
 NEIGHBOUR = np.dtype([("y", "f8"), ("phi", "f8"), ("floor", "f4"), ("step", "i4")], align=True)
+AT_A_TIME = 4  # So many neighbours are read together, so each list ends with so many blanks.
 
 
 class Ghosts(NamedTuple):
@@ -25,7 +26,8 @@ class Ghosts(NamedTuple):
     margin_columns: int
     in_cell: Array  # The ghost in each cell. The margin wraps in phi, and is a dead ghost in y.
     divisions: int  # Of a cell's side.
-    neighbours: Array  # For each part of a cell, ghosts by the least distance they can be at.
+    per_part: int  # Each part of a cell has so many neighbours.
+    neighbours: Array  # Ghosts in order of their `floor`, the least dR^2 that they can be at.
 
 
 @functools.lru_cache(maxsize=4)
@@ -48,10 +50,13 @@ def ghost_grid(max_eta: float, area: float, reach: float) -> Ghosts:
     gap_phi = np.maximum(abs(across - centres) - 0.5 / divisions, 0) * width
     floor = (gap_y[:, None] ** 2 + gap_phi[None, :] ** 2).reshape(divisions**2, -1) * (1 - 1e-6)
     order = np.argsort(floor, axis=1, kind="stable")[:, : (floor <= reach**2).sum(axis=1).max()]
-    neighbours = np.empty(order.shape, NEIGHBOUR)
-    neighbours["y"], neighbours["phi"] = up[order] * height, across[order] * width
-    neighbours["floor"] = np.take_along_axis(floor, order, axis=1)
-    neighbours["step"] = (up * index.shape[1] + across)[order]
+    floor[floor > reach**2] = np.inf
+    neighbours = np.zeros((len(order), order.shape[1] + AT_A_TIME), NEIGHBOUR)
+    neighbours["y"] = neighbours["floor"] = np.inf
+    filled = neighbours[:, :-AT_A_TIME]
+    filled["y"], filled["phi"] = up[order] * height, across[order] * width
+    filled["floor"] = np.take_along_axis(floor, order, axis=1)
+    filled["step"] = (up * index.shape[1] + across)[order]
     return Ghosts(
         max_eta=max_eta,
         reach=reach,
@@ -63,5 +68,6 @@ def ghost_grid(max_eta: float, area: float, reach: float) -> Ghosts:
         margin_columns=margin_columns,
         in_cell=index.ravel(),
         divisions=divisions,
+        per_part=neighbours.shape[1],
         neighbours=neighbours.ravel(),
     )
