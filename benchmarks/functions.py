@@ -73,6 +73,9 @@ def kernels(files, work):
             "fjcontrib",
             cpp["subtraction_s"],
         )
+        for count in (5, 200):
+            cost = of_call(background_modulation, flowing[:count])
+            row("`background_modulation`", f"{count} embedded events", cost)
         subtracted = subtract_background(events)[0]
         for count, radius in [(5, 0.4), (200, 0.2), (200, 0.4), (200, 0.8)]:
             name, given = f"{count} subtracted events, R = {radius}", subtracted[:count]

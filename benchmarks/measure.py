@@ -36,6 +36,10 @@ def of_call(function, *arguments, **options):
     return Cost(statistics.median(timeit.repeat(call, number=1, repeat=repeats)), added)
 
 
+def middle(costs):
+    return sorted(costs, key=lambda cost: cost.seconds)[len(costs) // 2]
+
+
 def _peak():
     return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
 

@@ -8,7 +8,7 @@ import awkward as ak
 import numpy as np
 import uproot
 from helpers import DEMO_DATA, JETQUENCH
-from measure import of_call, of_command, on_cores, row
+from measure import middle, of_call, of_command, on_cores, row
 
 from jetquench.core.arrays import flat, with_columns
 from jetquench.core.reading import Reading
@@ -100,10 +100,6 @@ def against_delphes(folder):
         turns = [(reconstruct(path, layout), reconstruct(delphes, None)) for _ in range(TURNS)]
         own, peer = (middle(costs) for costs in zip(*turns, strict=True))
         row("`run --until reconstruct`", given, own, "a Delphes file", peer.seconds)
-
-
-def middle(costs):
-    return sorted(costs, key=lambda cost: cost.seconds)[len(costs) // 2]
 
 
 def large_file(path, name, gigabytes):

@@ -1,4 +1,4 @@
-"""Print the table of docs/performance.md. Needs Linux, Delphes and g++, and a quiet machine."""
+"""Print the rows of docs/performance.md. Needs Linux, Delphes and g++, and a quiet machine."""
 
 import argparse
 import sys
@@ -13,12 +13,15 @@ import ntuples
 import scale
 import stages
 import training
+import uses
 
 PARTS = {
     "kernels": functions.kernels,
     "readers": functions.readers,
     "heavy": stages.heavy_stages,
     "run": stages.whole_run,
+    "commands": uses.commands,
+    "functions": uses.functions,
     "submitter": scale.submitter,
     "streaming": scale.streaming,
     "memory": lambda files, work: scale.memory(files, work, arguments.jets),
@@ -49,6 +52,7 @@ files = {
 }
 with tempfile.TemporaryDirectory() as temporary:
     (work := (arguments.work or Path(temporary)).absolute()).mkdir(exist_ok=True)
+    stages.warm_up(work)
     measure.header()
     for name in arguments.only:
         PARTS[name](files, work)

@@ -7,19 +7,18 @@ from pathlib import Path
 
 import awkward as ak
 from functions import uncut_background
-from helpers import DATA, JETQUENCH
-from measure import Cost, fact, of_call, of_command, on_cores, row
+from helpers import DATA, JETQUENCH, small_analysis
+from measure import Cost, fact, of_command, on_cores, row
 from reference import run_cpp
 
 from jetquench.core.events import visible
-from jetquench.jobs import open_run
-from jetquench.models import load_model
 from jetquench.processors import Background, background_modulation
-from jetquench.sim import inspect_file, read_events
+from jetquench.sim import read_events
 from jetquench.sim.delphes import primer
 from jetquench.sim.writers import write_hepmc
 
 CPP_EVENTS = 50  # Of each sample, at each level. All of them would take the C++ half an hour.
+FIXED_SIZE = {"background", "models", "histograms", "figures", "report.html"}
 
 
 def analysis(folder, files):
@@ -49,18 +48,26 @@ def signal_events(folder):
 
 def by_stage(output):
     for stage, seconds in provenance(output)["timings"].items():
-        row(f"… of which `{stage}`", "its tasks, over 2", Cost(seconds / 2))
+        row(f"… of which `{stage}`", "", Cost(seconds / 2))  # Two workers share the tasks.
 
 
 def disk(folder):
-    """All that the run keeps, but for the background, which does not grow with the events."""
+    """All that the run keeps, but for the files that are as large for any number of events."""
     out, events = folder / "out", signal_events(folder)
     sizes = {path: path.stat().st_size for path in out.rglob("*") if path.is_file()}
-    grows = [path for path in sizes if "background" not in path.relative_to(out).parts]
+    grows = [path for path in sizes if not FIXED_SIZE & set(path.relative_to(out).parts)]
+    fixed = sum(sizes.values()) - sum(sizes[path] for path in grows)
+    fact("Disk, for any number of events", "", f"{fixed / 1e6:.0f} MB")
     for name in ("", "delphes", "jets", "sequences"):
         size = sum(sizes[path] for path in grows if path.is_relative_to(out / name))
         what = f"… of which `{name}/`" if name else "Disk, for each event"
         fact(what, f"{events:,} events, both levels", f"{size / events / 1e3:.1f} kB")
+
+
+def warm_up(work):
+    """Compile the kernels, which happens only once after an installation."""
+    of_command(JETQUENCH, "run", small_analysis(work / "warm", levels=["gen", "reco"]))
+    of_command(JETQUENCH, "predict", "out", DATA / "jewel_medium.hepmc.xz", cwd=work / "warm")
 
 
 def whole_run(files, work):
@@ -79,26 +86,10 @@ def whole_run(files, work):
         )
         row("`run`, new style", given, run(*style), "the first run", first.seconds)
         row("`run`, new binning", given, run(*style, *bins), "the first run", first.seconds)
-        for given in (DATA / "jewel_vacuum.hepmc.xz", files["vacuum"][0]):
-            cost = of_command(JETQUENCH, "predict", "out", given, cwd=folder)
-            row("`predict`", f"{inspect_file(given)['events']:,} events", cost)
+        row("`status`", given, of_command(JETQUENCH, "status", cwd=folder))
+        row("`clean`", given, of_command(JETQUENCH, "clean", cwd=folder))
         row("`demo`", "2 cores", of_command(JETQUENCH, "demo", cwd=work))
         by_stage(work / "demo/measurement")
-        opened = open_run(folder / "out")
-        event = opened.scores().event[0]
-        for what, given, *arguments in (
-            ("`explain`", "one jet", "explain", "out", "--event", event),
-            ("`explain`", "all the scores", "explain", "out"),
-            ("`compare`", "this run and the demo", "compare", "out", work / "demo"),
-        ):
-            row(what, given, of_command(JETQUENCH, *arguments, cwd=folder))
-        jets, model = opened.jets(), load_model(folder / "out")
-        row("`open_run(...).jets()`", f"{len(jets):,} jets", of_call(opened.jets))
-        for count in (10, len(jets)):
-            row(
-                "A model from `load_model`", f"{count:,} jets, `lstm`", of_call(model, jets[:count])
-            )
-        row("`--help`", "", of_command(JETQUENCH, "--help"))
 
 
 def heavy_stages(files, work):
