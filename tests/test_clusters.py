@@ -48,15 +48,15 @@ def wait_until(condition):
         time.sleep(0.05)
 
 
-def outcomes(executor, *functions):
+def outcomes(executor, *functions, seconds=1):
     """Run each function as a job, and list what they return or raise."""
 
     class Call:  # A local class goes to the workers whole, so they need not import this file.
         def __init__(self, function):
-            self.run = lambda local_disk: function()
+            self.run = lambda local_disk: SimpleNamespace(value=function(), seconds=seconds)
 
     ended = dict(executor.run(map(Call, functions), len(functions)))
-    return [ended[index] for index in range(len(functions))]
+    return [getattr(ended[index], "value", ended[index]) for index in range(len(functions))]
 
 
 def on_slurm(slurm, folder, monkeypatch, site="", more="", workers=2):
@@ -67,7 +67,7 @@ def on_slurm(slurm, folder, monkeypatch, site="", more="", workers=2):
 
 def test_in_a_bundle_only_the_job_that_fails_or_kills_workers_is_blamed(tmp_path, monkeypatch):
     def quick(index):
-        return lambda: SimpleNamespace(index=index, seconds=1e-4)
+        return lambda: index
 
     def fail():
         raise InputError("its own fault")
@@ -78,11 +78,11 @@ def test_in_a_bundle_only_the_job_that_fails_or_kills_workers_is_blamed(tmp_path
     with started(Cluster("local", 1, tmp_path), tmp_path) as executor:
         submit = mock.Mock(wraps=executor.client.submit)
         monkeypatch.setattr(executor.client, "submit", submit)
-        found = outcomes(executor, *functions)
+        found = outcomes(executor, *functions, seconds=1e-4)
     assert submit.call_count < 150
     assert str(found[60]) == "its own fault"
     assert isinstance(found[130], dask_executor.WorkersDied)
-    assert all(own.index == k for k, own in enumerate(found) if k not in (60, 130))
+    assert all(own == k for k, own in enumerate(found) if k not in (60, 130))
 
 
 def test_a_local_cluster_listens_on_loopback_only(tmp_path):
