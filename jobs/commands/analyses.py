@@ -17,7 +17,7 @@ def demo(
     workers: WorkerCount = None,
     overrides: Overrides = None,
 ) -> None:
-    """Run the paper's analysis on bundled events, and then a measurement on mock data."""
+    """Analyse bundled events. It does the paper's analysis, and then measures mock data."""
     from ..demo import halves
 
     for outcome in halves(output, overrides or [], cluster=cluster, workers=workers):
@@ -82,7 +82,7 @@ def clean(
     dry_run: Annotated[bool, Option("--dry-run", help="List them, and remove nothing.")] = False,
     overrides: Overrides = None,
 ) -> None:
-    """List, then remove, the kept results that the settings no longer use."""
+    """Remove the results that the settings no longer use."""
     from ..cleaning import clean
 
     clean(config, overrides or [], dry_run)

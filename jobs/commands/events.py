@@ -78,7 +78,7 @@ def mock(
     workers: WorkerCount = None,
     overrides: Overrides = None,
 ) -> None:
-    """Mix simulated samples into mock data, and write that as a HiForest."""
+    """Mix simulated samples into mock data. It is written as a HiForest."""
     from ..mocking import make_mock_data
 
     counts = make_mock_data(

@@ -64,7 +64,7 @@ def explain(
     level: LevelName = None,
     model: ModelName = None,
 ) -> None:
-    """Show what raised one jet's score or, with no --event, what accounts for all the scores."""
+    """Show what raised a jet's score. With no --event, show what accounts for all the scores."""
     from ..explanation import explain
 
     print(f"Wrote {explain(run, output, event=event, sample=sample, level=level, model=model)}")
