@@ -32,8 +32,8 @@ def spectrum_factor(data: Array, simulated: Array) -> Callable[[Array], Array]:
         start = np.argmax(own.cumsum() > 0.01)
         if other[:start].sum() > MAX_UNCOVERED:
             raise NoResult(
-                f"the {whose} tags start only at {np.exp(log_pt[start]):.0f} GeV, and the other's "
-                "well below; raise selection.classification.tag_min_pt to that"
+                f"the {whose} tags start only at {np.exp(log_pt[start]):.0f} GeV, so the spectra "
+                "cannot be matched; raise selection.classification.tag_min_pt to that"
             )
     filled = log_pt[data > 0]
 

@@ -117,9 +117,8 @@ def _summarise(outcome: "Outcome") -> None:
         for model, metrics in outcome.metrics.get(level, {}).items():
             print(f"{level}: {model} AUC {metrics['auc']:.3f} ± {metrics['auc_error']:.3f}")
             for sample, entries in metrics.get("fractions", {}).items():
-                print(
-                    f"{level}: {model} fraction of {sample}: {'; '.join(map(_fraction, entries))}"
-                )
+                for entry in entries:
+                    print(f"{level}: {model} fraction of {sample}{_fraction(entry)}")
     for cause in outcome.skipped.values():
         print(f"Left out: {cause}")
     print(f"Report: {outcome.report}" if outcome.report else f"Output: {outcome.output}")
@@ -133,6 +132,6 @@ def _jet_count(sample: str, count: int, effective: float) -> str:
 def _fraction(entry: dict[str, Any]) -> str:
     where = " at {:g}-{:g}%".format(*entry["centrality"]) if entry["centrality"] else ""
     if entry["problem"]:
-        return f"none{where} ({entry['problem']})"
+        return f"{where}: none ({entry['problem']})"
     truth = f" (the mock data's truth is {entry['truth']:.2f})" if "truth" in entry else ""
-    return f"{entry['value']:.2f} ± {entry['error']:.2f}{where}{truth}"
+    return f"{where}: {entry['value']:.2f} ± {entry['error']:.2f}{truth}"
