@@ -57,7 +57,7 @@ def prepare(data, work):
         }
         config.write_text(json.dumps(settings))
         run(config)
-    # These take one network for each fold. With all generators, three add 0.001 to an AUC.
+    # These take one network for each fold, which saves time and changes an AUC very little.
     choices = {f"without_{name}": set(GENERATORS) - {name} for name in GENERATORS}
     for name, generators in (choices | {"jewel_alone": {"jewel"}}).items():
         if not (work / name / "metrics.json").exists():
