@@ -87,13 +87,13 @@ def memory(files, work, most_jets=3_000_000):
             cutflow = json.loads((folder / "out/metrics.json").read_text())["cutflow"]["reco"]
             jets = sum(steps["wide"]["count"] for steps in cutflow.values())
             for what, cost in costs.items():
-                row(what, f"{jets:,} jets, 2 cores", cost)
+                row(what, f"{jets:,} jets", cost)
             for name in ("jets", "sequences"):
                 shutil.rmtree(folder / "out" / name)
             inputs = [*files["vacuum"], *files["medium"]]
             cost = timed("predict", "out", *inputs, "--set", f"chunk_size={size}")
             scored = pq.read_metadata(folder / "scores.parquet").num_rows
-            row("`predict`", f"{scored:,} jets, 2 cores", cost)
+            row("`predict`", f"{scored:,} jets", cost)
         shutil.rmtree(folder)
 
 
