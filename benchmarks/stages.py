@@ -2,13 +2,14 @@
 
 import json
 import shutil
+import statistics
 import sys
 from pathlib import Path
 
 import awkward as ak
 from functions import uncut_background
 from helpers import DATA, JETQUENCH, small_analysis
-from measure import Cost, fact, of_command, on_cores, row
+from measure import Cost, fact, middle, of_command, on_cores, row
 from reference import run_cpp
 
 from jetquench.core.events import visible
@@ -104,7 +105,8 @@ def heavy_stages(files, work):
         cost, events = until("simulate", 1), signal_events(folder)
         given = f"{events:,} events and the background, 1 core"
         row("`simulate`", given, cost, "Delphes, stock card", stock_delphes(folder))
-        alone, peer = until("reconstruct", 1), events * cpp_per_event(folder)
+        alone = middle([until("reconstruct", 1) for _ in range(3)])
+        peer = events * statistics.median(cpp_per_event(folder) for _ in range(3))
         row("`reconstruct`", f"{events:,} events, 1 core", alone, "the C++ loop", peer)
     with on_cores(2):
         pair, many = until("reconstruct", 2), until("reconstruct", 2, "replicas=5")

@@ -36,9 +36,11 @@ class Modulation(NamedTuple):
     def flat(cls, events: int) -> Self:
         return cls(*(np.zeros((events, len(terms))) for terms in (POWERS, HARMONICS, HARMONICS)))
 
-    def at(self, offsets: Array, y: Array, phi: Array) -> Array:
-        """Return the product of the factors at each event's particles. `y` is in units of max_y."""
-        return _at_particles(self, offsets, y, np.tan(phi / 2))
+    def divided_out(self, momenta: Momenta, y: Array, max_y: float) -> Array:
+        """Return each particle's pT over the modulation at its place."""
+        room = momenta.phi / 2  # New arrays of this size cost more than the arithmetic.
+        _divide(self, momenta, y, max_y, np.tan(room, out=room))
+        return room
 
 
 @kernel
@@ -87,13 +89,13 @@ def factors(modulation: Modulation, event: int, shape: tuple[int, int]) -> Array
 
 
 @kernel
-def _at_particles(modulation: Modulation, offsets: Array, y: Array, tangent: Array) -> Array:
-    found = np.empty(len(y))
+def _divide(modulation: Modulation, momenta: Momenta, y: Array, max_y: float, room: Array) -> None:
+    """`room` comes with tan(phi / 2), and is left with the result."""
+    offsets, pt = momenta.offsets, momenta.pt
     for event in range(len(offsets) - 1):
         terms = _terms(modulation, event)
         for i in range(np.uint64(offsets[event]), np.uint64(offsets[event + 1])):
-            found[i] = _by_rapidity(terms, y[i]) * _by_phi(terms, tangent[i])
-    return found
+            room[i] = pt[i] / (_by_rapidity(terms, y[i] / max_y) * _by_phi(terms, room[i]))
 
 
 @kernel

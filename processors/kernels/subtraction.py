@@ -26,12 +26,13 @@ def subtract(
 ) -> Subtracted:
     """A `modulation` that is given replaces the one that the settings would have fitted."""
     momenta = Momenta.of(particles)
-    y, tiles = _rapidities(momenta), tiles_of(momenta, settings)
+    y = _rapidities(momenta)
+    tiles = tile_densities(momenta, y, settings.max_eta, settings.tile_size)
     if modulation is None:
         modulation = fit_modulation(tiles) if settings.flow else Modulation.flat(len(tiles))
     if np.hstack(modulation).any():
         # As in FastJet, rho is measured after each pT is divided by the modulation at its place.
-        pt = momenta.pt / modulation.at(momenta.offsets, y / settings.max_eta, momenta.phi)
+        pt = modulation.divided_out(momenta, y, settings.max_eta)
         tiles = tile_densities(momenta._replace(pt=pt), y, settings.max_eta, settings.tile_size)
     rho = median_rho(tiles)
     ghosts = ghost_grid(settings.max_eta, settings.ghost_area, settings.max_distance)
