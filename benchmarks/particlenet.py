@@ -9,6 +9,7 @@ the smaller of the two that Qu and Gouskos (2020) give.
 """
 
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from jetquench.core.arrays import with_columns
 from jetquench.core.learning import OneCycle, Particles
 from jetquench.core.spectra import generator_of
 from jetquench.inference.metrics import matched_auc
+from jetquench.models.blocks import Block
 from jetquench.models.data import INPUTS, JetDataset
 from jetquench.models.ensemble import Ensemble
 from jetquench.models.estimator import Estimator
@@ -62,18 +64,15 @@ def main(work):
     }
     table("Network", "AUC", "Its error", "Time [s]")
     for name, (settings, make) in contenders.items():
-        with on_one_thread():
+        with on_one_thread(), tempfile.TemporaryDirectory() as folder:
             network = make(settings)
             first, unseen = (
                 JetDataset(j.columns, {n: j.inputs[n] for n in network.inputs})
                 for j in (training, test)
             )
+            block = Block.write(first, Path(folder, "block"))
             start = time.perf_counter()
-            fit(
-                network,
-                settings,
-                FoldData([lambda own=first: own], 0, 0.1, 0, Weighting(True, True)),
-            )
+            fit(network, settings, FoldData([block], 0, 0.1, 0, Weighting(True, True)))
             seconds = time.perf_counter() - start
             score = Ensemble([[network]]).of(unseen).scores[:, 0].numpy()
         auc = matched_auc(

@@ -41,7 +41,7 @@ parser.add_argument(
     "--only", nargs="+", choices=PARTS, default=PARTS, help="those after run need its output"
 )
 parser.add_argument("--work", type=Path, help="keep the outputs in this new folder")
-parser.add_argument("--ntuple-gb", type=float, default=5, help="the size of the large ntuples")
+parser.add_argument("--ntuple-gb", type=float, default=1, help="the size of the large ntuples")
 parser.add_argument("--jets", type=int, default=3_000_000, help="in the large run of `memory`")
 arguments = parser.parse_args()
 

@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import torch
 from helpers import DATA, JETQUENCH
 from measure import middle, of_call, of_command, on_cores, row
 from stages import signal_events
@@ -46,6 +47,7 @@ def commands(files, work):
 
 def functions(files, work):
     out = work / "whole/out"
+    torch.set_num_threads(1)
     with on_cores(1):
         for opened in map(open_run, (work / "demo", out)):
             given = f"{len(opened.scores()):,} jets"
