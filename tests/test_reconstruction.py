@@ -106,12 +106,14 @@ def test_random_events_equal_cpp(seed, counts):
 
 @needs_compiler
 @pytest.mark.parametrize("alpha", [-3, 1, 5])
-def test_particles_of_almost_no_pt_and_a_long_reach_equal_cpp(events, alpha):
-    """The first makes for many rounds of pairs, and the second for more than their list holds."""
-    few = events[:1, ::3]
-    pt = ak.where(ak.local_index(few) % 5 == 0, 1e-6 * few.pt, few.pt)
+def test_a_dense_jet_and_particles_of_almost_no_pt_equal_cpp(events, alpha):
+    """The first makes more pairs than their list holds at first, and the second many rounds."""
+    rng, few = np.random.default_rng(0), events[:1, ::12]
+    few = ak.with_field(few, ak.where(ak.local_index(few) % 5 == 0, 1e-6 * few.pt, few.pt), "pt")
+    columns = [rng.uniform(0.02, 0.03, 600), *rng.normal(0, 0.003, (2, 600)), np.zeros(600)]
+    jet = ak.zip(dict(zip(MOMENTUM, columns, strict=True)))[None]
     settings = {"alpha": alpha, "max_distance": 1.0, "ghost_area": 0.002}
-    assert_equals_cpp(ak.with_field(few, pt, "pt"), **settings)
+    assert_equals_cpp(ak.concatenate([few, jet], axis=1), **settings)
 
 
 @needs_compiler

@@ -91,7 +91,7 @@ def _list_pairs(
     """
     neighbours, in_cell, reach = ghosts.neighbours, ghosts.in_cell, ghosts.reach**2
 
-    def pair_with(particle: Array, cursor: int) -> tuple[float, int, bool]:
+    def pair_with(particle: Array, cursor: np.int64) -> tuple[float, int, bool]:
         neighbour = neighbours[np.uint64(cursor)]
         ghost = in_cell[np.uint64(particle["cell"] + neighbour.step)]
         distance = (neighbour.y - particle["y"]) ** 2 + (neighbour.phi - particle["phi"]) ** 2
@@ -130,8 +130,8 @@ def _sorted(pairs: Array, low: float, high: float) -> tuple[Array, Array]:
     for i in range(len(pairs)):
         buckets[i] = min(max((pairs[i].key - low) * per_key, 0), last)
     places, total = np.zeros(last + 1, np.uint32), 0
-    for bucket in buckets:
-        places[bucket] += 1
+    for own in buckets:
+        places[own] += 1
     for bucket in range(len(places)):
         places[bucket], total = total, total + places[bucket]
     due, dealt = places[last], np.empty_like(pairs)
