@@ -77,7 +77,7 @@ def read(path, layout):
         pass
 
 
-def ntuples(files, work, gigabytes=1):
+def ntuples(files, work, gigabytes):
     (folder := work / "ntuples").mkdir(exist_ok=True)
     with on_cores(1):
         against_delphes(folder)

@@ -17,12 +17,12 @@ from wide_test import row, table
 
 from jetquench.core.arrays import numbers
 from jetquench.core.histograms import mean_errors, read_histograms
+from jetquench.core.physics import LEVELS
 from jetquench.core.tables import read_table
 from jetquench.core.weights import mean
 from jetquench.jobs import open_run, run
 from jetquench.processors import Background
 
-LEVELS = ("gen", "reco")
 TOP, BOTTOM, FIRST, LAST = slice(0, 2), slice(2, 5), slice(0, 1), slice(4, 5)
 # Each is the medium's density in these classes over that of all vacuum jets, in the bin of a value.
 RATIOS = {

@@ -59,7 +59,7 @@ def submitter(files, work):
     shutil.rmtree(folder)
 
 
-def memory(files, work, most_jets=3_000_000):
+def memory(files, work, most_jets):
     """Each stage gets new workers, so that its peak is its own."""
     events, env = signal_events(work / "whole"), STAND_IN | {"REAL_RUN": str(work / "whole/out")}
     for chunks in (most_jets // 10_000, most_jets // 1000):

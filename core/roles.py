@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Self
 
-from .settings import Sample
+from .samples import Sample
 
-MOCK = "Mock data"
+KINDS = DATA, MOCK, SIMULATION = "Data", "Mock data", "Simulation"
 TAG_BINS_PER_UNIT, TAG_BINS = 100, 800  # Of ln pT, from 1 GeV.
 
 
@@ -29,10 +29,10 @@ class SampleFacts:
     label: int | None
     generator: str | None
     reference: str | None
-    kind: str  # Data, Mock data or Simulation.
+    kind: str  # One of KINDS.
     is_pp: bool  # It is pp data.
 
     @classmethod
     def of(cls, sample: Sample, is_mock: bool) -> Self:
-        kind = MOCK if is_mock else "Data" if sample.data else "Simulation"
+        kind = MOCK if is_mock else DATA if sample.data else SIMULATION
         return cls(sample.label, sample.generator, sample.reference, kind, sample.data == "pp")

@@ -6,12 +6,10 @@ from typing import Any
 
 from ..core.histograms import Histograms
 from ..core.labels import Conditions, Label, percent_range
-from ..core.roles import SampleFacts
+from ..core.roles import KINDS, SampleFacts
 from ..core.schema import MEDIUM, VACUUM
 from .curves import Curve, Group
 from .style import Heading, plain
-
-KINDS = ("Data", "Mock data", "Simulation")
 
 
 @dataclass(frozen=True)

@@ -153,13 +153,13 @@ def _use(contents: Contents) -> str:
         return "nothing: its events have no final particles"
     if contents["shows_recoils"] and (contents["has_passed_detector"] or not contents["thermal"]):
         return "only with thermal.subtract: false, since its JEWEL recoils cannot be subtracted"
-    role = "a sample"
-    if contents["holds_background"]:
-        role = "a background, or a sample with embedding: none"
     if contents["levels"] == ["reco"] and contents["format"] != "delphes":
         if contents["holds_background"]:
             return "a sample with `data: AA`, or a background, at reco"
         return "a sample with `data: pp`, at reco"
+    role = "a sample"
+    if contents["holds_background"]:
+        role = "a background, or a sample with embedding: none"
     if not contents["has_passed_detector"]:
         return f"{role}, at gen, and through Delphes at reco"
     levels = {
